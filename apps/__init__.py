@@ -1,0 +1,1 @@
+"""The applications that stand on the engine: compression, closure, saliency and the command."""
