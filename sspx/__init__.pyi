@@ -1,0 +1,3 @@
+from .compiling import kernel as kernel
+
+__version__: str
