@@ -1,0 +1,48 @@
+"""Writes that either happen completely or leave the destination as it was."""
+
+import contextlib
+import os
+import shutil
+import uuid
+from collections.abc import Iterator
+from pathlib import Path
+
+PathLike = str | os.PathLike[str]
+
+
+@contextlib.contextmanager
+def atomic_path(path: PathLike) -> Iterator[Path]:
+    """Give a hidden path beside `path` to write to, and move the result into place if no exception is raised.
+
+    The hidden path has the same suffix, so libraries pick the right format. It may become a file or a folder, but an
+    existing folder is never replaced unless it is empty.
+
+    Examples
+    --------
+    >>> import tempfile
+    >>> with tempfile.TemporaryDirectory() as folder:
+    ...     with atomic_path(Path(folder, "note.txt")) as draft:
+    ...         _ = draft.write_text("whole")
+    ...     [file.name for file in Path(folder).iterdir()]
+    ['note.txt']
+    """
+    target = Path(path).resolve()  # write through a link, not over it
+    if target.exists() and not (target.is_file() or target.is_dir()):
+        raise ValueError(f"{path} is a device or a pipe; name a regular file")
+    draft = target.with_name(f".{uuid.uuid4().hex[:12]}.partial{Path(path).suffix}")
+    try:
+        yield draft
+        if draft.is_file():
+            with draft.open("rb+") as written:
+                os.fsync(written.fileno())  # a full disk may only show here
+            if target.is_file():
+                shutil.copymode(target, draft)
+        draft.replace(target)
+    except OSError as error:
+        if error.filename is None or draft.name in str(error.filename):
+            raise OSError(error.errno, error.strerror or str(error), os.fspath(path)) from error
+        raise
+    finally:
+        shutil.rmtree(draft, ignore_errors=True)
+        with contextlib.suppress(OSError):
+            draft.unlink()

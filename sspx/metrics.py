@@ -1,0 +1,157 @@
+"""How good superpixels are (Wang et al. 2013, section 5.2).
+
+Where a measure takes `truth`, that is one label map or several of the same image, and the result is their mean.
+Pixels whose label or truth is negative are left out.
+"""
+
+from collections.abc import Iterator
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from .gate import as_image, as_labels
+
+# B of Eq. 27: a superpixel leaks into a segment only if more than this share of it lies there.
+LEAK_SHARE = 0.05
+
+
+def undersegmentation_error(labels: ArrayLike, truth: ArrayLike) -> float:
+    """The area by which superpixels leak across true borders, as a share of the image (Eq. 27). Lower is better.
+
+    Examples
+    --------
+    >>> undersegmentation_error([[0, 0, 1, 1]], [[5, 5, 5, 6]])
+    0.5
+    """
+    errors = []
+    for superpixel, shared in _overlaps(labels, truth):
+        area = np.bincount(superpixel, shared)[superpixel]
+        errors.append(area[shared > LEAK_SHARE * area].sum() / shared.sum() - 1)
+    return float(np.mean(errors))
+
+
+def boundary_recall(labels: ArrayLike, truth: ArrayLike, *, tolerance: float = 2) -> float:
+    """The share of true boundary pixels within `tolerance` pixels of a superpixel boundary (Eq. 28).
+
+    A truth with no boundary scores 1.
+
+    Examples
+    --------
+    >>> boundary_recall([[0, 0, 1, 1]], [[5, 5, 5, 6]], tolerance=1)
+    1.0
+    """
+    from scipy.ndimage import binary_dilation
+
+    if not 0 <= tolerance < np.inf:
+        raise ValueError(f"tolerance must be a distance in pixels, 0 or more, got {tolerance}")
+    rows = _rows(labels)
+    squares = np.arange(-int(tolerance), int(tolerance) + 1) ** 2
+    near = binary_dilation(boundaries(rows), np.add.outer(squares, squares) <= tolerance**2)
+    found = [near[boundaries(np.where(rows < 0, -1, segments))] for segments in _truths(truth, rows.shape)]
+    return float(np.mean([hits.mean() if hits.size else 1 for hits in found]))
+
+
+def achievable_accuracy(labels: ArrayLike, truth: ArrayLike) -> float:
+    """ASA: the share of pixels that is right when each superpixel takes its commonest true segment (Eq. 29).
+
+    Examples
+    --------
+    >>> achievable_accuracy([[0, 0, 1, 1]], [[5, 5, 5, 6]])
+    0.75
+    """
+    accuracies = []
+    for superpixel, shared in _overlaps(labels, truth):
+        firsts = np.flatnonzero(np.diff(superpixel, prepend=-1))
+        accuracies.append(np.maximum.reduceat(shared, firsts).sum() / shared.sum())
+    return float(np.mean(accuracies))
+
+
+def explained_variation(image: ArrayLike, labels: ArrayLike) -> float:
+    """The share of the image's variance that the superpixels' mean colours keep (Moore et al. 2008). 1 if flat.
+
+    Examples
+    --------
+    >>> explained_variation([[0, 2, 4, 6]], [[0, 0, 1, 1]])
+    0.8
+    """
+    pixels = as_image(image)
+    rows = _rows(labels, pixels.shape[:2])
+    inside = rows >= 0
+    superpixel = rows[inside]
+    area = np.bincount(superpixel)
+    explained = total = 0.0
+    for channel in np.moveaxis(pixels, 2, 0):
+        values = channel[inside].astype(np.float64)
+        values -= values.mean()
+        explained += (np.bincount(superpixel, values) ** 2 / area).sum()
+        total += values @ values
+    if not np.isfinite(total):
+        raise ValueError("image holds NaN or infinity in a labelled pixel; give such pixels a negative label")
+    return float(explained / total) if total else 1.0
+
+
+def compactness(labels: ArrayLike) -> float:
+    """4π · area / perimeter², averaged over pixels (Schick et al. 2012). Squares score π/4, the most on a grid.
+
+    Examples
+    --------
+    >>> round(compactness([[0, 0, 1, 1], [0, 0, 1, 1]]), 4)
+    0.7854
+    """
+    rows = _rows(labels)
+    area = np.bincount(rows[rows >= 0])
+    perimeter = 4 * area
+    for first, second in ((rows[:, :-1], rows[:, 1:]), (rows[:-1], rows[1:])):
+        perimeter -= 2 * np.bincount(first[(first == second) & (first >= 0)], minlength=len(area))
+    return float(np.average(4 * np.pi * area / perimeter.astype(float) ** 2, weights=area))
+
+
+def boundaries(labels: ArrayLike) -> np.ndarray:
+    """Mark the pixels whose right or lower neighbour is in another superpixel. Borders with a mask do not count.
+
+    Examples
+    --------
+    >>> boundaries([[0, 0, 1, -1]]).tolist()
+    [[False, True, False, False]]
+    """
+    labels = np.asarray(labels)
+    inside = labels >= 0
+    marked = np.zeros(labels.shape, bool)
+    marked[:, :-1] = (labels[:, :-1] != labels[:, 1:]) & inside[:, 1:]
+    marked[:-1] |= (labels[:-1] != labels[1:]) & inside[1:]
+    return marked & inside
+
+
+class _Overlap(NamedTuple):
+    """One entry for each superpixel and true segment that meet, in order of superpixel."""
+
+    superpixel: np.ndarray
+    shared: np.ndarray
+
+
+def _overlaps(labels: ArrayLike, truth: ArrayLike) -> Iterator[_Overlap]:
+    rows = _rows(labels)
+    for segments in _truths(truth, rows.shape):
+        inside = (rows >= 0) & (segments >= 0)
+        if not inside.any():
+            raise ValueError("labels and truth share no pixel where neither is negative")
+        count = int(segments.max()) + 1
+        pairs = rows[inside].astype(np.int64) * count + segments[inside]
+        starts = np.flatnonzero(np.diff(pairs, prepend=-1))  # sorting runs is far quicker than sorting pixels
+        pairs, run_pair = np.unique(pairs[starts], return_inverse=True)
+        yield _Overlap(pairs // count, np.bincount(run_pair, np.diff(starts, append=inside.sum())))
+
+
+def _rows(labels: ArrayLike, shape: tuple[int, ...] | None = None) -> np.ndarray:
+    rows, names = as_labels(labels, shape)
+    if not len(names):
+        raise ValueError("labels are all negative, so there is nothing to measure")
+    return rows
+
+
+def _truths(truth: ArrayLike, shape: tuple[int, ...]) -> list[np.ndarray]:
+    maps = np.asarray(truth)
+    if maps.ndim not in (2, 3) or maps.shape[-2:] != shape or maps.dtype.kind not in "biu" or not maps.size:
+        raise ValueError(f"truth must be one or more integer maps of shape {shape}, got {maps.dtype} of {maps.shape}")
+    return [as_labels(segments, shape)[0] for segments in maps.reshape(-1, *shape)]

@@ -1,0 +1,181 @@
+"""Pictures of superpixels: as RGB arrays, and on matplotlib axes."""
+
+from typing import TYPE_CHECKING
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+import sspx
+
+from . import metrics
+from .files.atomic import PathLike, atomic_path
+from .gate import as_image, as_labels
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+    from matplotlib.figure import Figure
+
+YELLOW = (255, 230, 0)
+
+# Up to this many pixels along the longer side, lines are one pixel wide. Larger images are seen reduced, so their
+# lines are widened in proportion.
+_SIDE_PER_LINE_WIDTH = 1200
+
+
+def as_rgb(image: ArrayLike, *, value_range: tuple[float, float] | None = None) -> np.ndarray:
+    """Any image as something to look at: uint8 of shape (H, W, 3).
+
+    Alpha is laid over white, and more than four bands show their first three. Types other than uint8 are stretched
+    over `value_range`, by default their finite content. NaN is black.
+
+    Examples
+    --------
+    >>> as_rgb([[0.0, 0.25]]).tolist()
+    [[[0, 0, 0], [255, 255, 255]]]
+    """
+    pixels = as_image(image)
+    colours = pixels[..., : 1 if pixels.shape[2] < 3 else 3]
+    if colours.dtype != np.uint8 or value_range is not None:
+        finite = colours[np.isfinite(colours)] if colours.dtype.kind == "f" else colours
+        low, high = value_range or ((float(finite.min()), float(finite.max())) if finite.size else (0, 1))
+        colours = np.nan_to_num((colours - np.float32(low)) * (255 / (high - low or 1))).clip(0, 255).round()
+    if pixels.shape[2] in (2, 4) and pixels.dtype in (np.uint8, np.uint16):
+        alpha = pixels[..., -1:] / np.float32(max(pixels[..., -1].max(), 1))
+        colours = np.rint(255 + (colours - np.float32(255)) * alpha)
+    return np.broadcast_to(colours, (*pixels.shape[:2], 3)).astype(np.uint8, order="C")
+
+
+def draw_boundaries(
+    image: ArrayLike, labels: ArrayLike, *, colour: tuple[int, int, int] = YELLOW, width: int | None = None
+) -> np.ndarray:
+    """The image with the superpixels' borders drawn in, as uint8 of shape (H, W, 3).
+
+    Parameters
+    ----------
+    labels : integers or booleans of shape (H, W)
+        A mask gets its outline.
+    width
+        Of the lines, in pixels. By default 1, and more on images large enough to be seen reduced.
+
+    Examples
+    --------
+    >>> draw_boundaries(np.zeros((1, 3), np.uint8), [[0, 1, 1]]).tolist()
+    [[[255, 230, 0], [0, 0, 0], [0, 0, 0]]]
+    """
+    picture = as_rgb(image)
+    rows, _ = as_labels(labels, picture.shape[:2])
+    lines = metrics.boundaries(rows + 1)  # the rim of a mask too
+    for _ in range((width or round(max(rows.shape) / _SIDE_PER_LINE_WIDTH)) - 1):
+        lines[1:] |= lines[:-1]
+        lines[:, 1:] |= lines[:, :-1]
+    picture[lines] = colour
+    return picture
+
+
+def draw_mean_colours(image: ArrayLike, labels: ArrayLike) -> np.ndarray:
+    """Every superpixel in its mean colour, as uint8 of shape (H, W, 3). Pixels with a negative label are black.
+
+    Examples
+    --------
+    >>> draw_mean_colours(np.uint8([[10, 20, 90]]), [[0, 0, 1]])[..., 0].tolist()
+    [[15, 15, 90]]
+    """
+    picture = as_rgb(image)
+    rows, _ = as_labels(labels, picture.shape[:2])
+    palette = np.rint(sspx.pool(picture, rows)).astype(np.uint8)
+    return np.vstack([palette, np.zeros(3, np.uint8)])[rows]
+
+
+def show(image: ArrayLike, *, ax: "Axes | None" = None, title: str = "") -> "Axes":
+    """Show any image on `ax`, by default pyplot's current axes, with no ticks. The title is plain text.
+
+    Examples
+    --------
+    >>> from matplotlib.figure import Figure
+    >>> show(np.eye(3), ax=Figure().subplots(), title="three").get_title()
+    'three'
+    """
+    if ax is None:
+        import matplotlib.pyplot as plt
+
+        ax = plt.gca()
+    ax.imshow(as_rgb(image))
+    ax.set_title(title, fontsize=10, parse_math=False)
+    ax.set_axis_off()
+    return ax
+
+
+def boundaries(image: ArrayLike, labels: ArrayLike, *, ax: "Axes | None" = None, title: str = "") -> "Axes":
+    """Show the superpixels' borders over the image.
+
+    Examples
+    --------
+    >>> from matplotlib.figure import Figure
+    >>> len(boundaries(np.eye(2), [[0, 1], [0, 1]], ax=Figure().subplots()).images)
+    1
+    """
+    return show(draw_boundaries(image, labels), ax=ax, title=title)
+
+
+def mean_colours(image: ArrayLike, labels: ArrayLike, *, ax: "Axes | None" = None, title: str = "") -> "Axes":
+    """Show every superpixel in its mean colour.
+
+    Examples
+    --------
+    >>> from matplotlib.figure import Figure
+    >>> len(mean_colours(np.eye(2), [[0, 1], [0, 1]], ax=Figure().subplots()).images)
+    1
+    """
+    return show(draw_mean_colours(image, labels), ax=ax, title=title)
+
+
+def graph(image: ArrayLike, labels: ArrayLike, *, ax: "Axes | None" = None, title: str = "") -> "Axes":
+    """Show the adjacency graph: a dot on each centroid, and links that darken as the border between them strengthens.
+
+    Examples
+    --------
+    >>> from matplotlib.figure import Figure
+    >>> len(graph(np.eye(2), [[0, 1], [0, 1]], ax=Figure().subplots()).collections[0].get_paths())
+    1
+    """
+    from matplotlib.collections import LineCollection
+
+    regions = sspx.measure_regions(image, labels)
+    ax = mean_colours(image, labels, ax=ax, title=title)
+    points = regions.centroid[:, ::-1]
+    links = list(points[regions.edge_index.T])
+    ax.add_collection(LineCollection(links, array=regions.border_strength, cmap="viridis_r", linewidths=0.7))
+    ax.scatter(points[:, 0], points[:, 1], s=4, color="white", linewidths=0, zorder=3)
+    return ax
+
+
+def panels(rows: int, columns: int, shape: tuple[int, ...], *, width: float = 4) -> tuple["Figure", np.ndarray]:
+    """A figure and its (rows, columns) axes, sized for titled images of this shape, each `width` inches wide.
+
+    The figure is unknown to pyplot, so it needs no display and no closing.
+
+    Examples
+    --------
+    >>> panels(2, 3, (400, 600))[1].shape
+    (2, 3)
+    """
+    from matplotlib.figure import Figure
+
+    height = width * float(np.clip(shape[0] / shape[1], 0.25, 1.6)) + 0.3
+    figure = Figure(figsize=(columns * width, rows * height), layout="constrained")
+    return figure, figure.subplots(rows, columns, squeeze=False)
+
+
+def save(figure: "Figure", path: PathLike, *, dpi: int = 130) -> None:
+    """Write a figure atomically, in the format that the suffix names.
+
+    Examples
+    --------
+    >>> import os, tempfile
+    >>> with tempfile.TemporaryDirectory() as folder:
+    ...     save(panels(1, 1, (4, 4))[0], os.path.join(folder, "empty.svg"))
+    ...     os.listdir(folder)
+    ['empty.svg']
+    """
+    with atomic_path(path) as draft:
+        figure.savefig(draft, dpi=dpi, format=draft.suffix[1:].lower() or "png")
