@@ -1,15 +1,38 @@
-from .compiling import kernel as kernel
-
-__version__: str
 from . import files as files
 from . import metrics as metrics
 from . import plots as plots
+from .colour import content_range as content_range
+from .colour import to_lab as to_lab
+from .compiling import kernel as kernel
+from .edges import edge_map as edge_map
+from .experiments.evaluation import Evaluation as Evaluation
+from .experiments.evaluation import evaluate as evaluate
+from .experiments.scheduling import run_each as run_each
+from .experiments.tiles import segment_tiled as segment_tiled
 from .files.clips import clip_writer as clip_writer
 from .files.clips import read_clip as read_clip
 from .files.label_maps import label_stack_writer as label_stack_writer
 from .files.label_maps import read_ground_truth as read_ground_truth
 from .files.label_maps import read_labels as read_labels
 from .files.label_maps import write_labels as write_labels
+from .files.masks import data_mask as data_mask
+from .files.masks import read_map as read_map
+from .files.masks import read_mask as read_mask
 from .files.reading import read_exif as read_exif
 from .files.reading import read_image as read_image
 from .files.writing import write_image as write_image
+from .flic.paper import FlicPaper as FlicPaper
+from .gate import MAX_PIXELS as MAX_PIXELS
+from .gate import as_image as as_image
+from .gate import as_labels as as_labels
+from .gate import as_map as as_map
+from .geodesic.density import density as density
+from .geodesic.paper import GeodesicPaper as GeodesicPaper
+from .regions.graph import adjacency_graph as adjacency_graph
+from .regions.measure import Regions as Regions
+from .regions.measure import measure_regions as measure_regions
+from .regions.pooling import paint as paint
+from .regions.pooling import pool as pool
+from .segmentation import segment as segment
+
+__version__: str

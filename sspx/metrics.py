@@ -107,6 +107,25 @@ def compactness(labels: ArrayLike) -> float:
     return float(np.average(4 * np.pi * area / perimeter.astype(float) ** 2, weights=area))
 
 
+def psnr(image: ArrayLike, approximation: ArrayLike) -> float:
+    """Peak signal-to-noise ratio in dB, against the bits that an integer `image` uses, 8 at least.
+
+    Examples
+    --------
+    >>> round(psnr([[0, 100]], [[1, 101]]), 2), psnr([[5]], [[5]])
+    (48.13, inf)
+    """
+    first, second = as_image(image), as_image(approximation)
+    if first.shape != second.shape or first.dtype.kind not in "iu":
+        raise ValueError(
+            f"image must be integers of the approximation's shape {second.shape}, got {first.dtype} of {first.shape}"
+        )
+    errors = (np.subtract(row, other, dtype=float).ravel() for row, other in zip(first, second, strict=True))
+    squared = sum(error @ error for error in errors)
+    peak = 2 ** max(8, int(first.max()).bit_length()) - 1
+    return float(10 * np.log10(peak**2 * first.size / squared)) if squared else np.inf
+
+
 def boundaries(labels: ArrayLike) -> np.ndarray:
     """Mark the pixels whose right or lower neighbour is in another superpixel. Borders with a mask do not count.
 

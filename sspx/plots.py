@@ -1,6 +1,6 @@
 """Pictures of superpixels: as RGB arrays, and on matplotlib axes."""
 
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -20,6 +20,7 @@ YELLOW = (255, 230, 0)
 # Up to this many pixels along the longer side, lines are one pixel wide. Larger images are seen reduced, so their
 # lines are widened in proportion.
 _SIDE_PER_LINE_WIDTH = 1200
+_TINT_STEPS = np.array([0.8192, 0.6710, 0.5497])  # multiples of these spread evenly over the colour cube
 
 
 def as_rgb(image: ArrayLike, *, value_range: tuple[float, float] | None = None) -> np.ndarray:
@@ -84,6 +85,22 @@ def draw_mean_colours(image: ArrayLike, labels: ArrayLike) -> np.ndarray:
     rows, _ = as_labels(labels, picture.shape[:2])
     palette = np.rint(sspx.pool(picture, rows)).astype(np.uint8)
     return np.vstack([palette, np.zeros(3, np.uint8)])[rows]
+
+
+def draw_tracks(image: ArrayLike, labels: ArrayLike) -> np.ndarray:
+    """A frame with borders, and each superpixel tinted by its label, so that the eye can follow it through a clip.
+
+    Examples
+    --------
+    >>> draw_tracks(np.zeros((1, 1), np.uint8), [[7]]).shape
+    (1, 1, 3)
+    """
+    picture = as_rgb(image)
+    rows, names = as_labels(labels, picture.shape)
+    tints = (names[:, None] * _TINT_STEPS % 1 * 64).astype(np.uint8)
+    picture -= picture >> 2
+    picture += np.vstack([tints, np.zeros(3, np.uint8)]).take(rows, axis=0)
+    return draw_boundaries(picture, rows, colour=(255, 255, 255))
 
 
 def show(image: ArrayLike, *, ax: "Axes | None" = None, title: str = "") -> "Axes":
@@ -166,8 +183,8 @@ def panels(rows: int, columns: int, shape: tuple[int, ...], *, width: float = 4)
     return figure, figure.subplots(rows, columns, squeeze=False)
 
 
-def save(figure: "Figure", path: PathLike, *, dpi: int = 130) -> None:
-    """Write a figure atomically, in the format that the suffix names.
+def save(figure: "Figure", path: PathLike, *, dpi: int = 130, **options: Any) -> None:
+    """Write a figure atomically, in the format that the suffix names. The options are those of ``savefig``.
 
     Examples
     --------
@@ -178,4 +195,4 @@ def save(figure: "Figure", path: PathLike, *, dpi: int = 130) -> None:
     ['empty.svg']
     """
     with atomic_path(path) as draft:
-        figure.savefig(draft, dpi=dpi, format=draft.suffix[1:].lower() or "png")
+        figure.savefig(draft, dpi=dpi, format=draft.suffix[1:].lower() or "png", **options)

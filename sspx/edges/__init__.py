@@ -1,0 +1,85 @@
+"""Edge maps: the paper's gradient measure, a learned detector, a blend of the two, or the user's own."""
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from sspx import gate, pyramid
+from sspx.colour import first_level
+from sspx.edges.gradient import gradient_edges
+from sspx.edges.learned import learned_edges
+from sspx.pyramid import Level
+
+DETECTORS = ("gradient", "learned", "blended")
+GRADIENT_SHARE = 0.15  # of the blend (the paper's Fig. 20); more follows texture, less follows objects only
+_TYPICAL_COUNT = 400  # sets σ of Eq. 2 where no count is given
+_LEARNED_AREA = 250_000  # the detector sees a larger image halved, down to no fewer pixels than this
+
+
+def edge_map(
+    image: ArrayLike,
+    edges: str | ArrayLike = "gradient",
+    *,
+    mask: ArrayLike | None = None,
+    value_range: tuple[float, float] | None = None,
+    channel_axis: int = -1,
+) -> np.ndarray:
+    """How strong an edge runs through each pixel.
+
+    Parameters
+    ----------
+    image : (H, W) or (H, W, C) array
+    edges : "gradient", "learned", "blended" or (H, W) array
+        The gradient is tanh of the paper's Eq. 2. The learned detector takes grey or colour, with or without
+        alpha, and sees an image of over a megapixel at a reduced size. An array is only checked and scaled.
+    mask, value_range, channel_axis
+        As for `segment`.
+
+    Returns
+    -------
+    (H, W) float32 in [0, 1]
+
+    Examples
+    --------
+    >>> step = np.repeat([[0, 0, 0, 1, 1, 1]], 6, axis=0)
+    >>> (edge_map(step)[0] > 0.5).tolist()
+    [False, False, True, True, False, False]
+    """
+    array = gate.as_image(image, channel_axis)
+    mask = gate.as_mask(mask, array.shape, image, channel_axis)
+    edges = as_edges(edges, array.shape, mask)
+    if not isinstance(edges, str):
+        return edges
+    level = first_level(array, mask, value_range)
+    if edges != "gradient":
+        level = pyramid.build(level, _LEARNED_AREA)[-1]
+    return gate.resize(detect(level, edges, _TYPICAL_COUNT), array.shape)
+
+
+def as_edges(edges: str | ArrayLike, shape: tuple[int, ...], mask: np.ndarray | None) -> str | np.ndarray:
+    """Check a detector's name against an (H, W, C) shape, or bring a user's map into [0, 1]."""
+    if isinstance(edges, str):
+        if edges not in DETECTORS:
+            raise ValueError(f"edges must be one of {', '.join(DETECTORS)} or an array, got {edges!r}")
+        if edges != "gradient" and shape[2] > 4:
+            raise ValueError(f"edges={edges!r} takes grey or colour images, got {shape[2]} bands; use 'gradient'")
+        return edges
+    plane = gate.as_plane(edges, "edges", mask)
+    if plane.shape != shape[:2]:
+        raise ValueError(f"edges must have the image's shape {shape[:2]}, got {plane.shape}")
+    if plane.min() < 0:
+        raise ValueError(f"edges must not be negative, got {plane.min()}; pass the magnitude")
+    return plane / max(plane.max(), 1)
+
+
+def detect(level: Level, edges: str | np.ndarray, n_segments: int, workers: int = 1) -> np.ndarray:
+    """An edge map in [0, 1] at a level's size."""
+    if not isinstance(edges, str):
+        return pyramid.shrink(edges, level.shape, np.maximum)  # a mean would fade thin lines
+    if edges == "gradient":
+        return np.tanh(gradient_edges(level, n_segments, workers))
+    found = learned_edges(level, workers)
+    if len(level.planes) > 3:  # the detector is blind to a fourth channel, which counts all the same
+        np.maximum(found, detect(Level(level.planes[3:], level.mask), "gradient", n_segments, workers), out=found)
+    if edges == "blended":
+        found += GRADIENT_SHARE * (detect(level, "gradient", n_segments, workers) - found)
+    return found

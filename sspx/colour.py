@@ -1,0 +1,187 @@
+"""From a user's channels to planes in which Euclidean distance means difference in appearance.
+
+Colour becomes CIELAB. Grey, alpha and spectral bands go onto the scale of its lightness, 0 to 100, so that one
+`compactness` suits them all.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from sspx import gate, parallel
+from sspx.compiling import kernel
+from sspx.pyramid import STEP, Level, copy_border
+
+MOST_PLANES = 8  # more bands than this are reduced to their principal components, which bounds time and memory
+_SAMPLE = 4096  # pixels from which outliers and principal components are estimated
+
+f32 = np.float32
+
+
+class Recipe(NamedTuple):
+    """How one image is converted: ``(value - low) * gain`` is in [0, 1], and `mixing` makes planes of the rest."""
+
+    low: float
+    gain: float
+    is_colour: bool  # the first three channels are sRGB
+    mixing: np.ndarray  # (planes, channels) float32; a row for each plane that is not one of L, a, b
+    offset: np.ndarray  # (planes,) float32
+
+
+def to_lab(
+    image: ArrayLike, *, mask: ArrayLike | None = None, value_range: tuple[float, float] | None = None
+) -> np.ndarray:
+    """The colours that the engine compares.
+
+    Parameters
+    ----------
+    image : (H, W) or (H, W, C) array
+    mask, value_range
+        As for `segment`.
+
+    Returns
+    -------
+    (H, W, 3 to 8) float32
+        CIELAB to within about one unit; grey has no a and b. Further channels follow on the scale of L.
+        Masked pixels are zero.
+
+    Examples
+    --------
+    >>> to_lab(np.array([[[255, 0, 0]]], np.uint8)).round().tolist()
+    [[[53.0, 80.0, 67.0]]]
+    """
+    array = gate.as_image(image)
+    level = first_level(array, gate.as_mask(mask, array.shape, image), value_range)
+    return np.multiply(level.planes[:, 1:-1, 1:-1].transpose(1, 2, 0), STEP, dtype=f32, order="C")
+
+
+def content_range(image: ArrayLike, *, mask: ArrayLike | None = None) -> tuple[float, float]:
+    """The `value_range` that `segment` would choose, to pass on when several images must share one scale.
+
+    It is 0 to 255 for uint8. Otherwise it is the unmasked minimum and maximum, without hot pixels.
+
+    Examples
+    --------
+    >>> content_range(np.array([[0.25, 3.0]]))
+    (0.25, 3.0)
+    """
+    array = gate.as_image(image)
+    recipe = _recipe(array, gate.as_mask(mask, array.shape, image), None)
+    return recipe.low, recipe.low + 1 / recipe.gain
+
+
+def first_level(
+    image: np.ndarray, mask: np.ndarray | None, value_range: tuple[float, float] | None, workers: int = 1
+) -> Level:
+    """Convert an image that has passed the gate."""
+    if mask is not None and not mask.any():
+        raise ValueError("mask is False everywhere; it must be True on the pixels to use")
+    recipe = _recipe(image, mask, value_range)
+    first_mixed = 3 * recipe.is_colour
+    planes = np.empty((max(3, first_mixed + len(recipe.mixing)), image.shape[0] + 2, image.shape[1] + 2), np.int16)
+    planes[first_mixed + len(recipe.mixing) :] = 0
+    as_it_is = image.dtype == np.uint8 and value_range is None
+
+    def convert(top: int, bottom: int) -> None:
+        for row, strip in gate.strips(image, None if as_it_is else mask, top, bottom):
+            target = planes[:, 1 + row : 1 + row + len(strip), 1:-1]
+            if not as_it_is:
+                strip = _normalised(strip, recipe)
+            scale = f32(recipe.gain if as_it_is else 1)
+            if recipe.is_colour:
+                rgb = strip.reshape(len(strip), -1) if strip.shape[2] == 3 else _first_three(strip)
+                rgb.flags.writeable = False  # one compiled version, whatever the user's flag
+                _to_cielab(rgb, scale, planes, row)
+            if len(recipe.mixing):
+                flat = strip.reshape(-1, strip.shape[2]).astype(f32, copy=False)
+                mixed = np.dot(recipe.mixing * scale, flat.T) if strip.shape[2] > 1 else flat.T * recipe.mixing * scale
+                mixed += recipe.offset[:, None]
+                target[first_mixed : first_mixed + len(mixed)] = mixed.reshape(len(mixed), *strip.shape[:2])
+            if mask is not None:
+                target *= mask[row : row + len(strip)]
+
+    parallel.run(convert, parallel.bands(image.shape), workers)
+    copy_border(planes)
+    return Level(planes, mask)
+
+
+_RGB8 = Recipe(0.0, 1 / 255, True, np.zeros((0, 3), f32), np.zeros(0, f32))
+
+
+def _recipe(image: np.ndarray, mask: np.ndarray | None, value_range: tuple[float, float] | None) -> Recipe:
+    channels = image.shape[2]
+    if image.dtype == np.uint8 and channels == 3 and value_range is None:
+        return _RGB8
+    lows, highs = gate.channel_extremes(image, mask)
+    used = (highs > lows) | (np.arange(channels) < (3 if channels >= 3 else 1))  # a constant extra changes nothing
+    stride = max(1, round(np.sqrt(image.shape[0] * image.shape[1] / _SAMPLE)))
+    sample = image[::stride, ::stride]
+    sample = sample.reshape(-1, channels) if mask is None else sample[mask[::stride, ::stride]]
+
+    if value_range is not None:
+        if np.shape(value_range) != (2,) or not -np.inf < value_range[0] < value_range[1] < np.inf:
+            raise ValueError(f"value_range must be (low, high) with low < high, got {value_range!r}")
+        low, high = map(float, value_range)
+    elif image.dtype == np.uint8:
+        low, high = 0.0, 255.0
+    else:
+        low, high = gate.without_outliers(float(lows[used].min()), float(highs[used].max()), sample[:, used])
+    gain = 1 / (high - low) if high > low else 1.0
+
+    is_colour = channels >= 3 and used.sum() <= 4
+    mixing = np.eye(channels)[used][3 * is_colour :] * (100 / STEP)
+    if used.sum() > 4:
+        mixing /= np.sqrt(used.sum())  # bands that all step together count as one grey step
+    offset = np.zeros(len(mixing))
+    if len(mixing) > MOST_PLANES:
+        values = np.clip((sample.astype(float) - low) * gain, 0, 1)
+        mean = values.mean(0) if len(values) else np.zeros(channels)
+        centred = (values - mean) @ mixing.T
+        mixing = np.linalg.eigh(centred.T @ centred)[1][:, ::-1][:, :MOST_PLANES].T @ mixing
+        offset = -mixing @ mean
+    return Recipe(low, gain, bool(is_colour), mixing.astype(f32), offset.astype(f32))
+
+
+def _normalised(strip: np.ndarray, recipe: Recipe) -> np.ndarray:
+    """Values on [0, 1] as float32. Wide types are shifted and scaled before they lose their digits."""
+    values = np.subtract(strip, recipe.low, dtype=f32 if np.can_cast(strip.dtype, f32) else float)
+    values *= recipe.gain
+    values = values.astype(f32, copy=False)
+    return values.clip(0, 1, out=values)
+
+
+def _first_three(strip: np.ndarray) -> np.ndarray:
+    rgb = np.empty((*strip.shape[:2], 3), strip.dtype)
+    for channel in range(3):  # far quicker than one copy with a last axis of three
+        rgb[..., channel] = strip[..., channel]
+    return rgb.reshape(len(strip), -1)
+
+
+@kernel(fast=True)
+def _linear_light(value: np.float32) -> np.float32:
+    """The sRGB curve as a polynomial, which vectorises where a table or a power does not."""
+    return value * (f32(0.048469) + value * (f32(0.458427) + value * (f32(0.705363) - value * f32(0.215619))))
+
+
+@kernel(fast=True)
+def _cube_root(value: np.float32) -> np.float32:
+    """CIELAB's cube root with its linear toe, as a polynomial in a square root."""
+    s = np.sqrt(value + f32(0.006))
+    return f32(-0.018017) + s * (f32(2.173313) + s * (f32(-2.899252) + s * (f32(2.758540) - s * f32(1.019816))))
+
+
+@kernel(fast=True)
+def _to_cielab(rgb: np.ndarray, scale: np.float32, planes: np.ndarray, top: int) -> None:
+    for row in range(rgb.shape[0]):
+        source, lightness, a, b = rgb[row], planes[0, top + row + 1], planes[1, top + row + 1], planes[2, top + row + 1]
+        for col in range(rgb.shape[1] // 3):
+            red = _linear_light(f32(source[3 * col]) * scale)
+            green = _linear_light(f32(source[3 * col + 1]) * scale)
+            blue = _linear_light(f32(source[3 * col + 2]) * scale)
+            x = _cube_root(f32(0.4339) * red + f32(0.3762) * green + f32(0.1899) * blue)
+            y = _cube_root(f32(0.2126) * red + f32(0.7152) * green + f32(0.0722) * blue)
+            z = _cube_root(f32(0.0178) * red + f32(0.1095) * green + f32(0.8727) * blue)
+            lightness[col + 1] = np.int32(f32(116 / STEP) * y - f32(16 / STEP))
+            a[col + 1] = np.int32(f32(500 / STEP) * (x - y))
+            b[col + 1] = np.int32(f32(200 / STEP) * (y - z))

@@ -1,0 +1,42 @@
+"""Carrying labels down the pyramid, with FLIC sweeps on each level."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from sspx import pyramid
+from sspx.flic.move import AREA, COL, ROW, measure_seeds
+from sspx.flic.sweep import Forces, sweep
+from sspx.pyramid import Level
+from sspx.regions.connectivity import claim_strays
+
+
+class Plan(NamedTuple):
+    """How to refine. The sequences start at the finest level, and their last entries serve all coarser ones."""
+
+    m: float  # FLIC's compactness: the colour distance that weighs as much as one superpixel's width
+    tension: Sequence[float]
+    sweeps: Sequence[int]
+
+
+def descend(levels: list[Level], labels: np.ndarray, count: int, plan: Plan, workers: int) -> np.ndarray:
+    """Refine the bordered labels of the last level and enlarge them, level by level, to the first.
+
+    The list is emptied of all levels but the first, to free their memory.
+    """
+    seeds, forward = measure_seeds(levels[-1], labels, count, workers), True
+    while True:
+        level, depth = levels[-1], len(levels) - 1
+        forces = Forces(plan.m**2 * count / level.area, plan.tension[min(depth, len(plan.tension) - 1)])
+        for _ in range(plan.sweeps[min(depth, len(plan.sweeps) - 1)]):
+            sweep(level, labels, seeds, forces, forward, workers)
+            forward = not forward
+        if depth == 0:
+            return labels
+        del level, levels[-1]
+        labels = pyramid.enlarge(labels, levels[-1], workers)
+        seeds[:, AREA] *= 4
+        seeds[:, ROW : COL + 1] = 2 * seeds[:, ROW : COL + 1] + 0.5
+        if levels[-1].mask is not None:
+            claim_strays(labels, count, islands=False)

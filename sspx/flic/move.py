@@ -1,0 +1,94 @@
+"""FLIC's one move: a border pixel goes to the neighbouring superpixel with the nearest seed (Zhao et al. 2018).
+
+A seed is a row of a float32 table: a superpixel's area, then its mean position and its mean colour. Kernels address
+the pixel ``(row + 1, left + 1)`` of a bordered plane by `row` and `left`, which are never negative.
+"""
+
+import numpy as np
+
+from sspx import parallel
+from sspx.compiling import kernel
+from sspx.pyramid import Level
+
+AREA, ROW, COL, COLOUR = range(4)  # the columns of the seed table
+
+f32, u32 = np.float32, np.uint32
+
+
+def measure_seeds(level: Level, labels: np.ndarray, count: int, workers: int = 1) -> np.ndarray:
+    """The seeds of bordered labels."""
+
+    def sums(top: int, bottom: int) -> np.ndarray:
+        table = np.zeros((count, COLOUR + len(level.planes)))
+        _add_pixels(level.planes, labels, top, bottom, table)
+        return table
+
+    return seeds_of(np.sum(parallel.run(sums, parallel.bands(level.shape, count), workers), 0))
+
+
+def seeds_of(sums: np.ndarray) -> np.ndarray:
+    """Seeds from sums over pixels, in the same columns."""
+    seeds = (sums / np.maximum(sums[:, :1], 1)).astype(f32)
+    seeds[:, AREA] = sums[:, AREA]
+    return seeds
+
+
+def sums_of(seeds: np.ndarray) -> np.ndarray:
+    """The inverse of `seeds_of`. Sums add where means do not."""
+    sums = np.multiply(seeds, seeds[:, :1], dtype=float)
+    sums[:, AREA] = seeds[:, AREA]
+    return sums
+
+
+@kernel
+def _add_pixels(planes: np.ndarray, labels: np.ndarray, top: int, bottom: int, sums: np.ndarray) -> None:
+    for row in range(top, bottom):
+        here = labels[row + 1]
+        for left in range(len(here) - 2):
+            if here[left + 1] >= 0:
+                label = u32(here[left + 1])
+                sums[label, AREA] += 1
+                sums[label, ROW] += row
+                sums[label, COL] += left
+                for channel in range(len(planes)):
+                    sums[label, COLOUR + channel] += planes[channel, u32(row + 1), left + 1]
+
+
+@kernel(fast=True, inline=True)
+def gain(planes: np.ndarray, row: int, left: int, seeds: np.ndarray, own: int, rival: int, stiffness: f32) -> f32:
+    """How much nearer a pixel is to a rival's seed than to its own: in squared colour distance, plus `stiffness`
+    = (m / S)² times squared position distance.
+    """
+    old, new = seeds[u32(own)], seeds[u32(rival)]
+    total = stiffness * (_nearer(f32(row), old[ROW], new[ROW]) + _nearer(f32(left), old[COL], new[COL]))
+    for channel in range(3):  # a loop of fixed length is unrolled, and most images end here
+        total += _nearer(f32(planes[channel, row + 1, left + 1]), old[COLOUR + channel], new[COLOUR + channel])
+    if len(planes) > 3:
+        for channel in range(3, min(len(planes), 8)):
+            total += _nearer(f32(planes[channel, row + 1, left + 1]), old[COLOUR + channel], new[COLOUR + channel])
+    return total
+
+
+@kernel(fast=True)
+def _nearer(value: f32, old: f32, new: f32) -> f32:
+    return (new - old) * (value + value - old - new)
+
+
+@kernel(fast=True, inline=True)
+def transfer(planes: np.ndarray, row: int, left: int, seeds: np.ndarray, loser: int, gainer: int) -> None:
+    """The joint update: both seeds follow the moving pixel at once, so the next move already sees them."""
+    _shift(planes, row, left, seeds[u32(loser)], f32(-1))
+    _shift(planes, row, left, seeds[u32(gainer)], f32(1))
+
+
+@kernel(fast=True, inline=True)
+def _shift(planes: np.ndarray, row: int, left: int, seed: np.ndarray, change: np.float32) -> None:
+    seed[AREA] = max(seed[AREA] + change, f32(1))
+    share = change / seed[AREA]
+    seed[ROW] += share * (f32(row) - seed[ROW])
+    seed[COL] += share * (f32(left) - seed[COL])
+    for channel in range(3):
+        seed[COLOUR + channel] += share * (f32(planes[channel, row + 1, left + 1]) - seed[COLOUR + channel])
+    if len(planes) > 3:
+        for channel in range(3, min(len(planes), 8)):
+            seed[COLOUR + channel] += share * (f32(planes[channel, row + 1, left + 1]) - seed[COLOUR + channel])

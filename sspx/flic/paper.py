@@ -1,0 +1,103 @@
+"""FLIC as published: superpixel by superpixel, each scanned back and forth."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from sspx import gate
+from sspx.compiling import kernel
+from sspx.flic.grid import first_cells
+from sspx.flic.move import gain, seeds_of, transfer
+from sspx.pyramid import STEP
+from sspx.regions import tally as sums
+from sspx.regions.connectivity import may_leave, ring
+from sspx.regions.tally import widen
+from sspx.request import Request
+
+_M = 10.0  # the weight of position at the default compactness
+_PIXELS_PER_CALL = 1 << 22  # returning to Python now and then lets Ctrl-C through
+
+f32, u32 = np.float32, np.uint32
+
+
+@dataclass(frozen=True, kw_only=True)
+class FlicPaper:
+    """The settings of ``method="flic-paper"``. Pass an instance as `method` to change them.
+
+    Parameters
+    ----------
+    neighbours : 4 or 8
+        Whose labels a pixel may take.
+    rounds
+        How often every superpixel is scanned. The paper finds two enough.
+
+    Examples
+    --------
+    >>> from sspx import segment
+    >>> int(segment(np.eye(9), 3, method=FlicPaper(neighbours=8)).max())
+    2
+    """
+
+    neighbours: int = 4
+    rounds: int = 2
+
+    def __post_init__(self) -> None:
+        gate.as_count(self.rounds, "rounds", least=0)
+        if self.neighbours not in (4, 8):
+            raise ValueError(f"neighbours must be 4 or 8, got {self.neighbours!r}")
+
+
+def flic_paper(request: Request, settings: FlicPaper) -> tuple[np.ndarray, int]:
+    """Bordered labels and their count.
+
+    The paper absorbs fragments at the end, which loses the count. We refuse the moves that would make them.
+    """
+    level = request.level
+    labels, count = first_cells(request, level)
+    stiffness = f32((_M * request.compactness / STEP) ** 2 * count / level.area)
+    batch = max(1, _PIXELS_PER_CALL * count // level.area)
+    for _ in range(settings.rounds):
+        boxes = sums.empty_boxes(count, level.shape)
+        regions = sums.tally(level.planes[:, 1:-1, 1:-1], labels, count, None, boxes=boxes).regions
+        seeds = seeds_of(regions[:, [sums.AREA, sums.ROW, sums.COL, *range(sums.COLOUR, regions.shape[1])]])
+        entropy = regions[:, sums.SQUARES] / regions[:, sums.AREA] - (seeds[:, 3:].astype(float) ** 2).sum(1)
+        order = np.argsort(-entropy, kind="stable")
+        for start in range(0, count, batch):
+            _scan(level.planes, labels, seeds, boxes, order[start : start + batch], stiffness, settings.neighbours)
+    return labels, count
+
+
+@kernel(fast=True)
+def _scan(
+    planes: np.ndarray,
+    labels: np.ndarray,
+    seeds: np.ndarray,
+    boxes: np.ndarray,
+    order: np.ndarray,
+    stiffness: f32,
+    neighbours: int,
+) -> None:
+    """Active search over each superpixel's box, forwards and then backwards."""
+    for own in order:
+        top, first, bottom, end = boxes[own, 0], boxes[own, 1], boxes[own, 2], boxes[own, 3]
+        for backward in range(2):
+            for i in range(bottom - top):
+                row = u32(bottom - 1 - i if backward else top + i)
+                above, here, below = labels[row], labels[row + 1], labels[row + 2]
+                for j in range(end - first):
+                    left = u32(end - 1 - j if backward else first + j)
+                    if here[left + 1] != own:
+                        continue
+                    around = ring(above, here, below, left, own)
+                    if (around[0] & around[2] & around[4] & around[6]) or not may_leave(around):
+                        continue
+                    best, most = own, f32(0)
+                    sides = here[left], here[left + 2], above[left + 1], below[left + 1]
+                    for rival in sides:
+                        if rival != own and rival != best and rival >= 0:
+                            nearer = gain(planes, row, left, seeds, own, rival, stiffness)
+                            best, most = (rival, nearer) if nearer > most else (best, most)
+                    if best != own:
+                        here[left + 1] = best
+                        transfer(planes, row, left, seeds, own, best)
+                        widen(boxes[best], row, left)

@@ -1,0 +1,37 @@
+"""A first partition: seeds, and one march from them."""
+
+import numpy as np
+
+from sspx import gate, parallel, pyramid
+from sspx.geodesic.marching import Velocity, march
+from sspx.geodesic.seeds import place_seeds
+from sspx.pyramid import Level
+from sspx.regions.connectivity import claim_strays
+from sspx.request import Request
+
+
+def first_centres(request: Request, level: Level, mass: np.ndarray, count: int) -> np.ndarray:
+    """The user's seeds on a level, topped up to `count` by seeds that share out the mass, as (K, 2) pixels."""
+    if request.importance is not None:
+        mass = mass * gate.resize(request.importance, level.shape)
+    mass = mass * (True if level.mask is None else level.mask)
+    given = np.empty((0, 2), np.int64)
+    if request.seeds is not None:
+        halvings = round(np.log2(request.level.shape[0] / level.shape[0]))
+        given = np.unique(request.seeds >> halvings, axis=0)
+        given = given[mass[tuple(given.T)] > 0]
+        mass[tuple(given.T)] = 0
+    return np.concatenate([given, place_seeds(mass, count - len(given))]) if len(given) < count else given
+
+
+def grow(level: Level, density: np.ndarray, centres: np.ndarray, velocity: Velocity, workers: int) -> np.ndarray:
+    """Bordered labels, numbered as the centres are. Bands march apart; later sweeps wear their seams away."""
+    labels, density = pyramid.blank_labels(level), np.pad(density, 1)
+
+    def band(top: int, bottom: int) -> None:
+        names = np.flatnonzero((centres[:, 0] >= top) & (centres[:, 0] < bottom)).astype(np.int32)
+        march(level.planes, density, centres[names], names, labels, velocity, (top, bottom))
+
+    parallel.run(band, parallel.bands(level.shape), workers)
+    claim_strays(labels, len(centres), islands=False)
+    return labels

@@ -1,0 +1,36 @@
+"""Work in bands of rows. The bands depend on the image alone, so results never depend on the number of workers."""
+
+from collections.abc import Callable, Iterable, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from itertools import pairwise
+from typing import Any, TypeVar
+
+Result = TypeVar("Result")
+
+_BAND_PIXELS = 1 << 17  # smaller bands share out better, but each costs a call and leaves a seam
+_BAND_ROWS = 32
+_PIXELS_PER_TABLE_ROW = 24
+_MOST_BANDS = 8  # ... except that no band is so large as to keep Ctrl-C waiting:
+_LARGEST_BAND = 1 << 22
+
+
+def bands(shape: Sequence[int], table_rows: int = 1) -> list[tuple[int, int]]:
+    """Cut an image's rows into an even number of (top, bottom) ranges, or one if it is small.
+
+    Where each band needs its own copy of a table, `table_rows` keeps the copies small beside the image.
+    """
+    pixels = shape[0] * shape[1]
+    wanted = max(min(pixels // _BAND_PIXELS, _MOST_BANDS), pixels // _LARGEST_BAND)
+    count = max(min(wanted, shape[0] // _BAND_ROWS, pixels // (_PIXELS_PER_TABLE_ROW * table_rows)) // 2 * 2, 1)
+    return list(pairwise(shape[0] * i // count for i in range(count + 1)))
+
+
+def run(function: Callable[..., Result], tasks: Sequence[Sequence[Any]], workers: int) -> Iterable[Result]:
+    """Call a function on each tuple of arguments. The threads end with the call, which keeps `fork` safe."""
+    if workers == 1 or len(tasks) == 1:
+        return [function(*task) for task in tasks]
+    pool = ThreadPoolExecutor(workers)
+    try:
+        return list(pool.map(lambda task: function(*task), tasks))
+    finally:
+        pool.shutdown(cancel_futures=True)

@@ -1,0 +1,84 @@
+"""Keeping every superpixel in one 4-connected piece."""
+
+import numpy as np
+
+from sspx.compiling import kernel
+from sspx.pyramid import UNCLAIMED
+
+Ring = tuple[bool, bool, bool, bool, bool, bool, bool, bool]
+
+
+@kernel(inline=True)
+def ring(above: np.ndarray, here: np.ndarray, below: np.ndarray, left: int, label: int) -> Ring:
+    """Which of the eight neighbours of ``here[left + 1]`` carry a label, clockwise from the one above."""
+    return (
+        above[left + 1] == label,
+        above[left + 2] == label,
+        here[left + 2] == label,
+        below[left + 2] == label,
+        below[left + 1] == label,
+        below[left] == label,
+        here[left] == label,
+        above[left] == label,
+    )
+
+
+@kernel
+def count(around: Ring) -> int:
+    """How many neighbours a `ring` holds."""
+    n, ne, e, se, s, sw, w, nw = around
+    return np.int32(n + ne + e + se + s + sw + w + nw)
+
+
+@kernel
+def may_leave(around: Ring) -> bool:
+    """Whether a pixel with this `ring` of its own label can go without cutting or emptying its superpixel.
+
+    It can if its side neighbours form one arc, joined through the corners. Count where such arcs end.
+    """
+    n, ne, e, se, s, sw, w, nw = around
+    return np.int32((n > (ne & e)) + (e > (se & s)) + (s > (sw & w)) + (w > (nw & n))) == 1
+
+
+def claim_strays(labels: np.ndarray, count: int, *, islands: bool) -> int:
+    """Give unclaimed pixels to the nearest superpixel that reaches them, in place, and return the new count.
+
+    With `islands`, each piece that none reaches becomes a superpixel of its own.
+    """
+    flat = labels.reshape(-1)
+    strays = np.flatnonzero(flat == UNCLAIMED)
+    if len(strays) == 0:
+        return count
+    queue = np.empty((len(strays), 2), np.int32)
+    return _claim(flat, labels.shape[1], strays, queue, count, islands)
+
+
+@kernel
+def _claim(labels: np.ndarray, stride: int, strays: np.ndarray, queue: np.ndarray, count: int, islands: bool) -> int:
+    length = np.int64(0)
+    for pixel in strays:
+        label = max(labels[pixel - 1], labels[pixel + 1], labels[pixel - stride], labels[pixel + stride])
+        if label >= 0:
+            queue[length, 0], queue[length, 1] = pixel, label
+            length += 1
+    for entry in range(length):
+        labels[queue[entry, 0]] = queue[entry, 1]
+    _flood(labels, stride, queue, length)
+    for pixel in strays:
+        if islands and labels[pixel] == UNCLAIMED:
+            labels[pixel], queue[0, 0] = count, pixel
+            _flood(labels, stride, queue, np.int64(1))
+            count += 1
+    return count
+
+
+@kernel
+def _flood(labels: np.ndarray, stride: int, queue: np.ndarray, length: int) -> None:
+    entry = 0
+    while entry < length:
+        pixel = queue[entry, 0]
+        entry += 1
+        for neighbour in (pixel - 1, pixel + 1, pixel - stride, pixel + stride):
+            if labels[neighbour] == UNCLAIMED:
+                labels[neighbour], queue[length, 0] = labels[pixel], neighbour
+                length += 1

@@ -1,0 +1,84 @@
+"""What a method is asked to do, once the gate has checked it."""
+
+import numbers
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from sspx import gate
+from sspx.colour import first_level
+from sspx.edges import as_edges
+from sspx.pyramid import Level
+
+COMPACTNESS = 10.0  # the default, for which every method is tuned
+_MOST_COMPACT = 1e4  # a lattice long before this
+_LEAST_IMPORTANCE = 1e-3  # beside the greatest: no place is without superpixels
+
+
+class Request(NamedTuple):
+    level: Level
+    n_segments: int
+    edges: str | np.ndarray  # a detector's name, or (H, W) float32 in [0, 1]
+    compactness: float  # relative to the default
+    importance: np.ndarray | None  # (H, W) float32, positive, with mean 1
+    seeds: np.ndarray | None  # (K, 2) int64, unmasked
+    workers: int
+
+
+def make_request(
+    image: ArrayLike,
+    n_segments: int,
+    *,
+    edges: str | ArrayLike = "gradient",
+    mask: ArrayLike | None = None,
+    compactness: float = COMPACTNESS,
+    importance: ArrayLike | None = None,
+    seeds: ArrayLike | None = None,
+    value_range: tuple[float, float] | None = None,
+    channel_axis: int | None = -1,
+    workers: int = 1,
+) -> Request:
+    """Check the arguments of `segment` and convert the image."""
+    array = gate.as_image(image, channel_axis)
+    mask = gate.as_mask(mask, array.shape, image, channel_axis)
+    n_segments, workers = gate.as_count(n_segments, "n_segments"), gate.as_count(workers, "workers")
+    if not (isinstance(compactness, numbers.Real) and compactness >= 0):
+        raise ValueError(f"compactness must be a number from 0 up, got {compactness!r}")
+    level = first_level(array, mask, value_range, workers)
+    if n_segments > level.area:
+        raise ValueError(f"n_segments is {n_segments}, but there are only {level.area} pixels to label")
+    return Request(
+        level,
+        n_segments,
+        as_edges(edges, array.shape, mask),
+        min(float(compactness), _MOST_COMPACT) / COMPACTNESS,
+        None if importance is None else _as_importance(importance, level),
+        None if seeds is None else _as_seeds(seeds, level),
+        workers,
+    )
+
+
+def _as_importance(importance: ArrayLike, level: Level) -> np.ndarray | None:
+    plane = gate.as_plane(importance, "importance", level.mask)
+    low, high = plane.min(), plane.max()
+    if low < 0:
+        raise ValueError(f"importance is a relative density and cannot be negative, got {low}; use np.exp of it")
+    if low == high:
+        return None
+    plane = gate.resize(np.maximum(plane / high, _LEAST_IMPORTANCE), level.shape)
+    return plane / plane.mean(where=True if level.mask is None else level.mask)
+
+
+def _as_seeds(seeds: ArrayLike, level: Level) -> np.ndarray:
+    points = np.asarray(seeds)
+    if points.ndim != 2 or points.shape[1] != 2 or len(points) == 0 or points.dtype.kind not in "iuf":
+        raise ValueError(f"seeds must be (K, 2) numbers, each (row, col), got {points.dtype} of shape {points.shape}")
+    points = np.rint(points)
+    usable = ((points >= 0) & (points < level.shape)).all(1)
+    if usable.all() and level.mask is not None:
+        usable = level.mask[tuple(points.astype(np.int64).T)]
+    if not usable.all():
+        point = tuple(points[usable.argmin()].tolist())
+        raise ValueError(f"seeds must be (row, col) of unmasked pixels in the {level.shape} image, got {point}")
+    return points.astype(np.int64)

@@ -1,0 +1,129 @@
+"""`segment`: one call for every method, and the promises that they all keep."""
+
+from collections.abc import Iterable
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from sspx import gate, pyramid
+from sspx.flic.paper import FlicPaper, flic_paper
+from sspx.flic.tuned import flic
+from sspx.geodesic.paper import GeodesicPaper, geodesic_paper
+from sspx.geodesic.tuned import geodesic
+from sspx.regions.connectivity import claim_strays
+from sspx.regions.merging import colour_cost, merge, rename
+from sspx.regions.tally import tally
+from sspx.request import COMPACTNESS, Request, make_request
+
+METHODS = ("geodesic", "flic", "geodesic-paper", "flic-paper")
+
+
+def segment(
+    image: ArrayLike,
+    n_segments: int,
+    *,
+    method: str | GeodesicPaper | FlicPaper = "geodesic",
+    edges: str | ArrayLike = "gradient",
+    mask: ArrayLike | None = None,
+    compactness: float = COMPACTNESS,
+    importance: ArrayLike | None = None,
+    seeds: ArrayLike | None = None,
+    value_range: tuple[float, float] | None = None,
+    start_label: int = 0,
+    channel_axis: int | None = -1,
+    workers: int = 1,
+) -> np.ndarray:
+    """Cut an image into exactly `n_segments` superpixels, each one 4-connected piece.
+
+    Parameters
+    ----------
+    image : (H, W) or (H, W, C) array
+        Any real dtype and any number of channels; three or four start with sRGB. It is never changed.
+    n_segments
+        From 1 to the number of unmasked pixels.
+    method : "geodesic", "flic", "geodesic-paper" or "flic-paper"
+        The first is the most accurate and the second the fastest. The others are as published, and take their
+        settings as a `GeodesicPaper` or `FlicPaper` in place of the name.
+    edges : "gradient", "learned", "blended" or (H, W) array
+        What stops the fronts of the geodesic methods; see `edge_map`.
+    mask : (H, W) bool, optional
+        True where pixels count. The others get ``start_label - 1`` and may hold anything, NaN too.
+    compactness
+        From 0, for outlines that hug every change of colour, to about 100, for nearly square cells.
+    importance : 2-D array of any size, optional
+        Not negative. Superpixels are denser where it is high, roughly in proportion.
+    seeds : (K, 2) array, optional
+        Starting centres, as (row, col). Superpixels are added or merged to meet the count.
+    value_range : (low, high), optional
+        The values of black and white. By default `content_range`: 0 to 255 for uint8, otherwise the content's.
+    start_label
+        The first label.
+    channel_axis
+        Which axis of a 3-D image holds the channels.
+    workers
+        The most threads to use. The labels do not depend on it.
+
+    Returns
+    -------
+    (H, W) int32
+
+    Raises
+    ------
+    ValueError
+        For NaN in an unmasked pixel, more segments than pixels, more islands in the mask than segments, or an
+        option that the method cannot honour.
+
+    Examples
+    --------
+    >>> segment([[0, 0, 9, 9, 9], [0, 0, 9, 9, 9]], 2).tolist()
+    [[0, 0, 1, 1, 1], [0, 0, 1, 1, 1]]
+    """
+    if not isinstance(method, GeodesicPaper | FlicPaper) and method not in METHODS:
+        raise ValueError(f"method must be one of {', '.join(METHODS)}, got {method!r}")
+    method = FlicPaper() if method == "flic-paper" else GeodesicPaper() if method == "geodesic-paper" else method
+    if (method == "flic" or isinstance(method, FlicPaper)) and not (isinstance(edges, str) and edges == "gradient"):
+        raise ValueError("FLIC compares colours and has no use for edges=; use method='geodesic'")
+    request = make_request(
+        image,
+        n_segments,
+        edges=edges,
+        mask=mask,
+        compactness=compactness,
+        importance=importance,
+        seeds=seeds,
+        value_range=value_range,
+        channel_axis=channel_axis,
+        workers=workers,
+    )
+    start_label = _as_start_label(start_label, request.n_segments)
+    if isinstance(method, GeodesicPaper):
+        labels, count = geodesic_paper(request, method)
+    elif isinstance(method, FlicPaper):
+        labels, count = flic_paper(request, method)
+    else:
+        labels, count = flic(request) if method == "flic" else geodesic(request)
+    make_exact(request, labels, count)
+    return pyramid.without_border(labels, start_label)
+
+
+def _as_start_label(start_label: int, n_segments: int) -> int:
+    start_label = gate.as_count(start_label, "start_label", least=0)
+    if start_label + n_segments > 2**31:
+        raise ValueError(f"start_label {start_label} leaves no room for {n_segments} labels in int32")
+    return start_label
+
+
+def make_exact(request: Request, labels: np.ndarray, count: int) -> None:
+    """Label the islands of the mask that were missed, and merge away any surplus, in place."""
+    if request.level.mask is not None:
+        count = claim_strays(labels, count, islands=True)
+    if count > request.n_segments:
+        graph = tally(request.level.planes[:, 1:-1, 1:-1], labels, count, None, workers=request.workers)
+        graph, renamed = merge(graph, request.n_segments, colour_cost)
+        if len(graph.regions) > request.n_segments:
+            raise ValueError(
+                f"mask has {len(graph.regions)} separate islands, and each needs a superpixel; "
+                f"raise n_segments from {request.n_segments} or remove the smallest islands"
+            )
+        rename(labels, renamed, request.workers)
