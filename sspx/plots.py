@@ -6,10 +6,9 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 import sspx
-
-from . import metrics
-from .files.atomic import PathLike, atomic_path
-from .gate import as_image, as_labels
+from sspx import metrics
+from sspx.files.atomic import PathLike, atomic_path
+from sspx.gate import as_image, as_labels
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes

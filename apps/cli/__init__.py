@@ -1,0 +1,8 @@
+"""The ``sspx`` command: argument parsing and printing only.
+
+No module here imports NumPy or the engine at its top, so that ``sspx --help`` answers at once.
+"""
+
+from sspx.apps.cli.application import main, run
+
+__all__ = ["main", "run"]

@@ -9,6 +9,8 @@ from pathlib import Path
 
 PathLike = str | os.PathLike[str]
 
+_drafts: set[Path] = set()
+
 
 @contextlib.contextmanager
 def atomic_path(path: PathLike) -> Iterator[Path]:
@@ -30,6 +32,7 @@ def atomic_path(path: PathLike) -> Iterator[Path]:
     if target.exists() and not (target.is_file() or target.is_dir()):
         raise ValueError(f"{path} is a device or a pipe; name a regular file")
     draft = target.with_name(f".{uuid.uuid4().hex[:12]}.partial{Path(path).suffix}")
+    _drafts.add(draft)
     try:
         yield draft
         if draft.is_file():
@@ -43,6 +46,17 @@ def atomic_path(path: PathLike) -> Iterator[Path]:
             raise OSError(error.errno, error.strerror or str(error), os.fspath(path)) from error
         raise
     finally:
-        shutil.rmtree(draft, ignore_errors=True)
-        with contextlib.suppress(OSError):
-            draft.unlink()
+        _discard(draft)
+
+
+def discard_drafts() -> None:
+    """Remove whatever any thread is still writing, for a process that is about to end abruptly."""
+    for draft in list(_drafts):
+        _discard(draft)
+
+
+def _discard(draft: Path) -> None:
+    shutil.rmtree(draft, ignore_errors=True)
+    with contextlib.suppress(OSError):
+        draft.unlink()
+    _drafts.discard(draft)

@@ -8,13 +8,12 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ..extras import require
-from .atomic import PathLike, atomic_path
-from .decoding import RefusalError, check_size, decoding
-from .formats import IMAGE_SUFFIXES, list_files
-from .reading import read_image, read_pages
+from sspx.extras import require
+from sspx.files.atomic import PathLike, atomic_path
+from sspx.files.decoding import RefusalError, check_size, decoding
+from sspx.files.formats import CLIP_SUFFIXES, IMAGE_SUFFIXES, list_files
+from sspx.files.reading import read_image, read_pages
 
-CLIP_SUFFIXES = (".mp4", ".mov", ".mkv", ".webm", ".avi")
 DEFAULT_RATE = 25.0
 
 # Thin lines need far more bits than the encoders' default rates, which are set for natural video.

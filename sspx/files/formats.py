@@ -1,4 +1,4 @@
-"""What a file really holds, judged by its first bytes, and which files of a folder are images."""
+"""The formats that sspx knows by suffix and by first bytes, and the files of a folder that are in them."""
 
 import re
 from collections.abc import Collection
@@ -9,6 +9,12 @@ IMAGE_SUFFIXES = frozenset(
     | {".pnm", ".ppm", ".qoi", ".tga", ".tif", ".tiff", ".webp"}
 )
 
+STACK_SUFFIXES = (".npy", ".tif", ".tiff")  # these hold any array
+LABEL_SUFFIXES = (*STACK_SUFFIXES, ".png")
+EXIF_SUFFIXES = (".png", ".jpg", ".jpeg", ".webp", ".avif")
+WRITABLE_SUFFIXES = (*EXIF_SUFFIXES, *STACK_SUFFIXES, ".bmp", ".pgm", ".ppm")
+CLIP_SUFFIXES = (".mp4", ".mov", ".mkv", ".webm", ".avi")
+
 _DECODERS = {"TIFF": rb"II[*+]\0|MM\0[*+]", "NumPy": rb"\x93NUMPY"}
 
 # Things that people take for images, and what to do about each.
@@ -17,6 +23,7 @@ _UNREADABLE = {
     rb"\Z": "empty",
     rb"....ftyp(hei|hev|mif1(?!.*avif))": "a HEIC image" + _CONVERT,
     rb"\xff\x0a|....JXL ": "a JPEG XL image" + _CONVERT,
+    rb"\x93SX": "an sspx file; use `sspx decompress`",
     rb"v/1\x01": "an OpenEXR image" + _CONVERT,
     rb"II\*\0....CR|....ftypcrx|FUJIFILM|IIRO|IIU\0": "a camera's raw file" + _CONVERT,
     rb"%PDF": "a PDF document" + _CONVERT,

@@ -8,13 +8,11 @@ import numpy as np
 from numpy.typing import ArrayLike
 from PIL import Image
 
-from .atomic import PathLike, atomic_path
-from .decoding import RefusalError, check_size, decoding, orientation_of, turn_upright
-from .formats import decoder_for
-from .reading import read_image
-from .writing import ANY_ARRAY, write_image
-
-LABEL_SUFFIXES = (*ANY_ARRAY, ".png")
+from sspx.files.atomic import PathLike, atomic_path
+from sspx.files.decoding import RefusalError, check_size, decoding, orientation_of, turn_upright
+from sspx.files.formats import LABEL_SUFFIXES, STACK_SUFFIXES, decoder_for
+from sspx.files.reading import read_image
+from sspx.files.writing import write_image
 
 
 def write_labels(path: PathLike, labels: ArrayLike) -> None:
@@ -52,8 +50,8 @@ def label_stack_writer(path: PathLike) -> Iterator[Callable[[np.ndarray], object
     (1, 2, 3)
     """
     suffix = Path(path).suffix.lower()
-    if suffix not in ANY_ARRAY:
-        raise ValueError(f"{path} must end in one of {', '.join(ANY_ARRAY)}, which hold a stack of labels")
+    if suffix not in STACK_SUFFIXES:
+        raise ValueError(f"{path} must end in one of {', '.join(STACK_SUFFIXES)}, which hold a stack of labels")
     with atomic_path(path) as draft, draft.open("wb") as file:
         if suffix != ".npy":
             import tifffile

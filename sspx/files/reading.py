@@ -9,10 +9,10 @@ import imagecodecs
 import numpy as np
 from PIL import ExifTags, Image
 
-from .atomic import PathLike
-from .colour import inks_to_srgb, to_srgb
-from .decoding import Frames, RefusalError, Stored, check_size, decoding, orientation_of, turn_upright
-from .formats import decoder_for
+from sspx.files.atomic import PathLike
+from sspx.files.colour import inks_to_srgb, to_srgb
+from sspx.files.decoding import Frames, RefusalError, Stored, check_size, decoding, orientation_of, turn_upright
+from sspx.files.formats import decoder_for
 
 # Formats whose further frames are previews, depth maps or layers of the first.
 _ONE_PICTURE = {"MPO", "PSD"}
@@ -98,7 +98,7 @@ def _open(path: Path) -> Iterator[Frames]:
             yield _numpy_frames(path)
             return
         if decoder == "TIFF":
-            from .tiff import open_tiff
+            from sspx.files.tiff import open_tiff
 
             with open_tiff(path) as frames:
                 if frames is not None:

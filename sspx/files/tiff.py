@@ -11,8 +11,8 @@ import numpy as np
 import tifffile
 from tifffile import COMPRESSION, EXTRASAMPLE, PHOTOMETRIC
 
-from .colour import straighten_alpha
-from .decoding import Frames, RefusalError, Stored, check_size
+from sspx.files.colour import straighten_alpha
+from sspx.files.decoding import Frames, RefusalError, Stored, check_size
 
 # tifffile's names for rows, columns, channels and samples. Any other axis counts frames.
 _PICTURE_AXES = "YXCS"

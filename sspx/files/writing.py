@@ -10,9 +10,9 @@ import numpy as np
 from numpy.typing import ArrayLike
 from PIL import Image
 
-from .atomic import PathLike, atomic_path
+from sspx.files.atomic import PathLike, atomic_path
+from sspx.files.formats import EXIF_SUFFIXES, STACK_SUFFIXES, WRITABLE_SUFFIXES
 
-ANY_ARRAY = (".npy", ".tif", ".tiff")
 # Pillow's 8-bit formats: the most channels that each holds, and settings that lose as little as is sensible.
 _JPEG = (3, {"quality": 95, "subsampling": 0})
 _EIGHT_BITS: dict[str, tuple[int, dict[str, Any]]] = {
@@ -24,8 +24,6 @@ _EIGHT_BITS: dict[str, tuple[int, dict[str, Any]]] = {
     ".pgm": (1, {}),
     ".ppm": (3, {}),
 }
-WRITABLE_SUFFIXES = (".png", *ANY_ARRAY, *_EIGHT_BITS)
-EXIF_SUFFIXES = (".png", ".jpg", ".jpeg", ".webp", ".avif")
 
 _PNG_LEVEL = 3  # of zlib: a few per cent larger than level 6, in a third of the time
 _PNG_HEADER_BYTES = 33
@@ -57,14 +55,14 @@ def write_image(path: PathLike, image: ArrayLike, *, exif: bytes = b"") -> None:
         raise ValueError(f"image must be numbers of shape (H, W) or (H, W, C), got {pixels.dtype} of {pixels.shape}")
     if exif and suffix not in EXIF_SUFFIXES:
         raise ValueError(f"{path} cannot hold EXIF; use one of {', '.join(EXIF_SUFFIXES)}")
-    if suffix not in ANY_ARRAY:
+    if suffix not in STACK_SUFFIXES:
         most_channels, largest = (4, 65535) if suffix == ".png" else (_EIGHT_BITS[suffix][0], 255)
         pixels = _fit_channels(_fit_values(pixels, largest, path), most_channels, path)
     with atomic_path(path) as draft:
         if suffix == ".npy":
             with draft.open("wb") as file:  # given a name, NumPy would add .npy to .NPY
                 np.save(file, pixels)
-        elif suffix in ANY_ARRAY:
+        elif suffix in STACK_SUFFIXES:
             _write_tiff(draft, pixels)
         elif suffix == ".png":
             draft.write_bytes(_encode_png(pixels, exif))

@@ -7,7 +7,7 @@ import skimage.data
 import tifffile
 
 import sspx
-from sspx.files.clips import CLIP_SUFFIXES
+from sspx.files.formats import CLIP_SUFFIXES
 
 FRAMES = [skimage.data.coffee()[100:147, 200 + shift : 264 + shift] for shift in range(12)]
 

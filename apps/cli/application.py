@@ -1,0 +1,88 @@
+"""The commands, gathered, and how a run ends: a result, one line about a mistake, or Ctrl-C."""
+
+import io
+import logging
+import os
+import signal
+import sys
+import warnings
+from collections.abc import Callable, Sequence
+from typing import Annotated
+
+import typer
+
+import sspx
+from sspx.apps.cli import codec, demo, experiments, figures, superpixels
+from sspx.apps.cli.options import expand_groups, with_default_saliency
+from sspx.apps.cli.printing import MISTAKES, complain, explain, restore_terminal
+
+app = typer.Typer(
+    add_completion=False, pretty_exceptions_enable=False, context_settings={"help_option_names": ["-h", "--help"]}
+)
+
+_PANELS: dict[str, list[Callable[..., None]]] = {
+    "Getting started": [demo.demo, demo.warmup],
+    "Superpixels": [superpixels.segment, superpixels.video, experiments.tiles, experiments.evaluate],
+    "Compression": [codec.compress, codec.decompress, codec.info, codec.compare],
+    "Foreground": [figures.closure, figures.saliency],
+}
+for _panel, _commands in _PANELS.items():
+    for _command in _commands:
+        app.command(rich_help_panel=_panel)(expand_groups(_command))
+
+
+@app.callback(invoke_without_command=True)
+def _overview(
+    context: typer.Context, version: Annotated[bool, typer.Option("--version", help="Print the version.")] = False
+) -> None:
+    """Structure-sensitive superpixels, with an image codec, contour closure and saliency built on them.
+
+    Start with `sspx demo`. An existing file is replaced only with --force.
+    """
+    if version or context.invoked_subcommand is None:
+        typer.echo(f"sspx {sspx.__version__}" if version else context.get_help())
+        raise typer.Exit
+
+
+def run(arguments: Sequence[str]) -> int:
+    """Run a command line in this process, and return its exit status: 0, 1 for a failure, 2 for wrong usage.
+
+    Examples
+    --------
+    >>> run(["--version"])  # doctest: +ELLIPSIS
+    sspx ...
+    0
+    """
+    try:
+        with warnings.catch_warnings():
+            warnings.showwarning = lambda message, *_, **__: complain(f"warning: {message}")
+            warnings.filterwarnings("ignore", "there is no figure")  # reported as a failure, with the file's name
+            warnings.filterwarnings("ignore", module="PIL")  # about damage, or a size, that the readers judge too
+            return app(with_default_saliency(arguments), prog_name="sspx", standalone_mode=False) or 0
+    except typer.TyperException as error:
+        complain(error.format_message())
+        return error.exit_code
+    except MISTAKES as error:
+        complain(explain(error))
+        return 1
+
+
+def main() -> None:
+    """The entry point: `run`, with the settings that only a whole process may make."""
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper):
+            stream.reconfigure(errors="backslashreplace")  # file names need not be in the terminal's encoding
+    for library in ("tifffile", "matplotlib"):
+        logging.getLogger(library).setLevel(logging.CRITICAL)
+    for name in (signal.SIGINT, signal.SIGTERM):
+        signal.signal(name, _stop)
+    sys.exit(run(sys.argv[1:]))
+
+
+def _stop(number: int, _frame: object) -> None:
+    """Leave at once. A KeyboardInterrupt would wait for other threads, and is lost if it lands inside the compiler."""
+    from sspx.files.atomic import discard_drafts
+
+    discard_drafts()
+    os.write(2, f"{restore_terminal()}sspx: interrupted; finished files are kept, and none is half written\n".encode())
+    os._exit(128 + number)

@@ -1,0 +1,113 @@
+"""``sspx tiles`` and ``sspx evaluate``."""
+
+import math
+import time
+from pathlib import Path
+from typing import Annotated, Any
+
+from typer import Argument, BadParameter, Option
+
+import sspx
+from sspx.apps.cli import options
+from sspx.apps.cli.options import Engine, given
+from sspx.apps.cli.printing import say, say_json, working
+from sspx.apps.cli.running import FIGURE_SUFFIXES, check_outputs, check_suffix, cluster_client
+
+
+def tiles(
+    image: Annotated[Path, Argument(help="A TIFF, a Zarr array or a .npy file, of any size.")],
+    *,
+    n_segments: Annotated[int, Option("--n-segments", "-n", min=1, help="Superpixels in the whole image.")],
+    labels: Annotated[Path | None, Option("--output", "-o", help="The labels: a .zarr folder.")] = None,
+    tile_size: Annotated[int | None, Option(help="The longest side of a tile. Memory grows with its square.")] = None,
+    engine: Engine,
+    mask: options.Mask = None,
+    no_data: options.NoData = None,
+    start_label: options.StartLabel = 0,
+    channel_axis: Annotated[int, Option(help="Where a Zarr or .npy array has its channels.")] = -1,
+    force: options.Force = False,
+    json: options.Json = False,
+    jobs: options.Jobs = 1,
+    cluster: options.Cluster = None,
+) -> None:
+    """Segment an image too large for memory, tile by tile and with no seam."""
+    labels = labels or image.with_name(f"{image.stem}-labels.zarr")
+    check_suffix(labels, (".zarr",))
+    check_outputs([labels], [image, *filter(None, [mask])], force=force)
+    settings = engine.settings() | given(
+        tile_size=tile_size, mask=mask, no_data=no_data, start_label=start_label, channel_axis=channel_axis
+    )
+    start = time.perf_counter()
+    with cluster_client(cluster) as client, working("tiles") as progress:
+        running = {"overwrite": force, "jobs": jobs, "client": client, "progress": progress}
+        result = sspx.segment_tiled(image, n_segments, labels, **settings, **running)
+    count, seconds = result.attrs["n_segments"], time.perf_counter() - start
+    if json:
+        facts = {"shape": result.shape, "n_segments": count, "seconds": seconds}
+        say_json(
+            "tiles",
+            settings | {"n_segments": n_segments},
+            input=image,
+            outputs={"labels": labels},
+            status="done",
+            **facts,
+        )
+    else:
+        say(f"{labels}: {count:,} superpixels on {math.prod(result.shape) / 1e6:.1f} megapixels in {seconds:.1f} s")
+
+
+def evaluate(
+    images: Annotated[Path, Argument(help="A folder of images.")],
+    truth: Annotated[Path, Argument(help="A folder of BSDS .mat files or label images, named like the images.")],
+    *,
+    method: Annotated[
+        list[str] | None,
+        Option(
+            "--method",
+            "-m",
+            help="A method of `sspx segment`, or geodesic+learned for learned edges. Repeatable.",
+            show_default="geodesic and flic, unless there are --labels",
+        ),
+    ] = None,
+    labels: Annotated[
+        list[Path] | None,
+        Option(help="A folder of someone else's label images, or of one such folder per setting. Repeatable."),
+    ] = None,
+    counts: Annotated[
+        str, Option("--counts", "-n", metavar="N,N,...", help="The numbers of superpixels to ask for.")
+    ] = "100,200,400,600,800,1000",
+    table: Annotated[Path, Option("--output", "-o", help="Every score, as CSV.")] = Path("evaluation.csv"),
+    plot: Annotated[
+        Path | None, Option(help="The paper's three plots.", show_default="the CSV's name, as .png")
+    ] = None,
+    limit: Annotated[int | None, Option(min=1, help="Use only the first so many images.")] = None,
+    force: options.Force = False,
+    json: Annotated[bool, Option("--json", help="Print the means as JSON lines.")] = False,
+    jobs: options.Jobs = 1,
+    cluster: options.Cluster = None,
+) -> None:
+    """Score superpixels against human segmentations."""
+    if not all(word.strip().isdecimal() for word in counts.split(",")):
+        raise BadParameter(f"it takes whole numbers with commas between them, got {counts}", param_hint="--counts")
+    check_suffix(table, (".csv",))
+    plot = plot or table.with_suffix(".png")
+    check_suffix(plot, FIGURE_SUFFIXES)
+    check_outputs([table, plot], [images, truth], force=force)
+    methods: dict[str, Any] = {name: name for name in method or ([] if labels else ["geodesic", "flic"])}
+    for folder in labels or []:
+        methods[folder.name if folder.name and folder.name not in methods else str(folder.absolute())] = folder
+    settings = given(counts=[int(word) for word in counts.split(",")], limit=limit)
+    with cluster_client(cluster) as client, working("evaluate") as progress:
+        result = sspx.evaluate(methods, images, truth, **settings, jobs=jobs, client=client, progress=progress)
+    result.write_csv(table)
+    sspx.plots.save(result.plot(), plot)
+    if json:
+        for mean in result.means():
+            say_json("evaluate", settings, **mean._asdict())
+        return
+    width = max(map(len, ["method", *methods]))
+    say(f"{'method':<{width}}  superpixels  under-segmentation  boundary recall     ASA")
+    for mean in result.means():
+        scores = f"{mean.undersegmentation_error:18.4f}  {mean.boundary_recall:15.4f}  {mean.achievable_accuracy:.4f}"
+        say(f"{mean.method:<{width}}  {mean.n_segments:11.0f}  {scores}")
+    say(f"{table}, {plot}: {len({score.image for score in result.scores})} images")

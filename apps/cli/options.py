@@ -1,0 +1,139 @@
+"""Options that several commands share."""
+
+import dataclasses
+import functools
+import inspect
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Annotated, Any, Literal
+
+from typer import Argument, Option
+
+import sspx
+
+SALIENCY_MODELS = ("gbvs", "objects")
+EDGE_MODELS = ("gradient", "learned", "blended")
+_MANY = "Many files"
+
+Images = Annotated[list[Path], Argument(metavar="IMAGES...", help="Image files, or folders of them.")]
+Count = Annotated[int, Option("--n-segments", "-n", min=1, help="The exact number of superpixels.")]
+Force = Annotated[bool, Option("--force", "-f", help="Replace existing outputs.")]
+Json = Annotated[bool, Option("--json", help="Print a JSON line per input, with the version and the settings.")]
+Jobs = Annotated[int, Option("--jobs", "-j", min=1, max=1024, help="Work on this many at once.", rich_help_panel=_MANY)]
+Cluster = Annotated[
+    str | None,
+    Option(metavar="ADDRESS", help="Run on a Dask cluster whose workers see the same files.", rich_help_panel=_MANY),
+]
+Mask = Annotated[Path | None, Option(help="An image that is black where pixels are to be left out.")]
+NoData = Annotated[float | None, Option(help="Leave out pixels that have this value in every band, or NaN in any.")]
+StartLabel = Annotated[int, Option(min=0, help="The first label. Pixels that are left out get one less.")]
+Strength = Annotated[float | None, Option(min=0, help="How strongly saliency draws superpixels (λ of Eq. 30).")]
+Effort = Annotated[int | None, Option(min=0, help="Trade time for bytes: 0 is quickest, higher is smaller.")]
+Saliency = Annotated[
+    str | None,
+    Option(
+        metavar="[NAME|FILE]", help="Put the detail where a map is high: gbvs (if given alone), objects or your own."
+    ),
+]
+
+
+def output(*names: str, help: str) -> Any:
+    """An option that names a file for one input, and a folder for many."""
+    return Option(*names, metavar="PATH", help=help, rich_help_panel="Outputs (files for one input, folders for many)")
+
+
+@dataclass(frozen=True)
+class Batch:
+    """How the files of a command are run."""
+
+    force: Force = False
+    json: Json = False
+    jobs: Jobs = 1
+    cluster: Cluster = None
+    recursive: Annotated[bool, Option("--recursive", "-r", help="Enter subfolders too.", rich_help_panel=_MANY)] = False
+
+
+@dataclass(frozen=True)
+class Engine:
+    """The settings of `sspx.segment`."""
+
+    method: Annotated[
+        Literal["geodesic", "flic", "geodesic-paper", "flic-paper"],
+        Option(
+            metavar="NAME", help="geodesic is the most accurate, flic the fastest; add -paper for either as published."
+        ),
+    ] = "geodesic"
+    edges: Annotated[
+        str | None,
+        Option(
+            metavar="NAME|FILE",
+            help="For the geodesic methods: gradient (the default), learned, blended or your own map.",
+        ),
+    ] = None
+    compactness: Annotated[
+        float | None, Option(help="From 0, hugging every edge, to 100, nearly square; 10 by default.")
+    ] = None
+    value_range: Annotated[
+        tuple[float, float] | None,
+        Option(
+            metavar="LOW HIGH", help="The values of black and white. By default 0 255 for 8 bits, else the content."
+        ),
+    ] = None
+    workers: Annotated[int | None, Option(min=1, max=1024, help="Threads within one image.")] = None
+
+    def settings(self) -> dict[str, Any]:
+        """The settings that were given. Edges from a file stand as its path."""
+        return given(**{**dataclasses.asdict(self), "edges": name_or_file(self.edges, EDGE_MODELS, "--edges")})
+
+
+def given(**options: Any) -> dict[str, Any]:
+    """The options that have a value, so that the library's own defaults hold for the rest."""
+    return {name: value for name, value in options.items() if value is not None}
+
+
+def name_or_file(value: str | None, names: Sequence[str], option: str) -> str | Path | None:
+    """Tell a model's name from the path of the user's own map."""
+    if value is None or value in names:
+        return value
+    if not Path(value).exists():
+        raise ValueError(f"{option} must be {', '.join(names)} or an image file, got {value}")
+    return Path(value)
+
+
+def load_maps(settings: dict[str, Any]) -> dict[str, Any]:
+    """Replace each path among the settings by what its file holds."""
+    readers = {"labels": sspx.read_labels} | dict.fromkeys(("mask", "inside", "outside"), sspx.read_mask)
+    return {
+        name: readers.get(name, sspx.read_map)(value) if isinstance(value, Path) else value
+        for name, value in settings.items()
+    }
+
+
+def with_default_saliency(arguments: Sequence[str]) -> list[str]:
+    """Let --saliency stand without a value, which Typer cannot express."""
+    return [
+        f"--saliency={SALIENCY_MODELS[0]}" if word == "--saliency" and following.startswith("-") else word
+        for word, following in zip(arguments, [*arguments[1:], "-"], strict=False)
+    ]
+
+
+def expand_groups(command: Callable[..., None]) -> Callable[..., None]:
+    """Show Typer each dataclass among a command's parameters as that class's fields, and rebuild it for the call."""
+    declared = inspect.signature(command).parameters
+    groups = {name: p.annotation for name, p in declared.items() if p.annotation in (Batch, Engine)}
+    fields = {name: inspect.signature(group).parameters for name, group in groups.items()}
+    parameters = [
+        field.replace(kind=inspect.Parameter.KEYWORD_ONLY)
+        for name, parameter in declared.items()
+        for field in (fields[name].values() if name in groups else [parameter])
+    ]
+
+    @functools.wraps(command)
+    def expanded(**values: Any) -> None:
+        built = {name: group(**{field: values.pop(field) for field in fields[name]}) for name, group in groups.items()}
+        command(**values, **built)
+
+    expanded.__signature__ = inspect.Signature(parameters)  # type: ignore[attr-defined]
+    expanded.__annotations__ = {parameter.name: parameter.annotation for parameter in parameters}
+    return expanded

@@ -1,0 +1,96 @@
+"""What the command says. Results go to standard output; mistakes, progress and notices to standard error."""
+
+import contextlib
+import json
+import math
+import os
+import re
+import sys
+from collections.abc import Callable, Iterator, Mapping
+from pathlib import Path
+from typing import Any
+
+import sspx
+
+# What the library raises when the fault lies in a file, an option or the machine. Anything else is a bug.
+MISTAKES = (ValueError, OSError, ModuleNotFoundError, MemoryError)
+
+# The library names its arguments; the user typed options.
+_NAMES = "n_segments|n_figures|max_bytes|max_error|start_label|value_range|tile_size|no_data|channel_axis"
+_ARGUMENTS = re.compile(rf"(?<![\w/.-])({_NAMES}|(?:mask|edges|method|labels)(?==))(?![\w/]|\.\w)(=(?![\w'\"]))?")
+
+
+def say(line: str) -> None:
+    """Print a result."""
+    print(_one_line(line), flush=True)
+
+
+def complain(line: str) -> None:
+    """Print a mistake or a notice."""
+    print(f"sspx: {_one_line(line)}", file=sys.stderr, flush=True)
+
+
+def _one_line(text: str) -> str:
+    return re.sub(r"[\x00-\x1f\x7f-\x9f]", lambda control: repr(control[0])[1:-1], text)
+
+
+def explain(error: BaseException, source: Path | None = None) -> str:
+    """An exception as one line that names the file or the option."""
+    if isinstance(error, OSError) and error.filename:
+        return f"{error.filename}: {error.strerror}"
+    text = _ARGUMENTS.sub(lambda argument: "--" + argument[1].replace("_", "-"), str(error))
+    if isinstance(error, MemoryError):
+        text = f"out of memory: {text}".removesuffix(": ")
+    elif not isinstance(error, MISTAKES):
+        text = f"{type(error).__name__}: {text}"
+    return text if source is None or str(source) in text else f"{source}: {text}"
+
+
+def say_json(command: str, settings: Mapping[str, Any], **facts: Any) -> None:
+    """Print one line for scripts."""
+    record = {**facts, "command": command, "settings": settings, "version": sspx.__version__}
+    print(json.dumps(_strict(record), default=os.fspath), flush=True)
+
+
+def _strict(value: Any) -> Any:
+    """JSON has no NaN or infinity, so they become strings."""
+    if isinstance(value, Mapping):
+        return {key: _strict(item) for key, item in value.items()}
+    return str(value) if isinstance(value, float) and not math.isfinite(value) else value
+
+
+def restore_terminal() -> str:
+    """The codes that wipe a progress bar and bring the cursor back, if there is a terminal."""
+    return "\r\x1b[2K\x1b[?25h" if os.isatty(2) else ""
+
+
+@contextlib.contextmanager
+def working(description: str) -> Iterator[Callable[[float], None]]:
+    """Say so if kernels have to be compiled, and give a function that moves a progress bar to a share of the work."""
+    from numba.core import event
+    from PIL import Image
+
+    class Notice(event.Listener):
+        given = False
+
+        def on_start(self, _: event.Event) -> None:
+            if not self.given:
+                self.given = True
+                complain("compiling for this machine; this happens once (`sspx warmup` does it all ahead)")
+
+        def on_end(self, _: event.Event) -> None:
+            pass
+
+    Image.MAX_IMAGE_PIXELS = sspx.MAX_PIXELS  # Pillow's own limit is below the largest phone photographs
+    with event.install_listener("numba:compile", Notice()):
+        if not sys.stderr.isatty():
+            yield lambda _: None
+            return
+        from rich.console import Console
+        from rich.progress import Progress
+
+        with Progress(
+            console=Console(stderr=True, soft_wrap=True), transient=True, redirect_stdout=sys.stdout.isatty()
+        ) as bar:
+            task = bar.add_task(description, total=None)
+            yield lambda share: bar.update(task, completed=share, total=1)

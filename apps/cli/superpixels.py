@@ -1,0 +1,145 @@
+"""``sspx segment`` and ``sspx video``."""
+
+import contextlib
+import itertools
+import time
+from pathlib import Path
+from typing import Annotated, Any, Literal
+
+from typer import Argument, Option
+
+import sspx
+from sspx.apps.cli import options
+from sspx.apps.cli.figures import saliency_map
+from sspx.apps.cli.options import SALIENCY_MODELS, Batch, Engine, given, load_maps, name_or_file, output
+from sspx.apps.cli.printing import say, say_json, working
+from sspx.apps.cli.running import FIGURE_SUFFIXES, Output, Progress, Task, check_outputs, check_suffix, run_files
+from sspx.files import atomic_path
+from sspx.files.formats import CLIP_SUFFIXES, LABEL_SUFFIXES, STACK_SUFFIXES, WRITABLE_SUFFIXES
+
+
+def segment(
+    inputs: options.Images,
+    *,
+    n_segments: options.Count = 400,
+    labels: Annotated[Path | None, output("--output", "-o", help="The labels: .npy, .tif or .png.")] = None,
+    overlay: Annotated[Path | None, output(help="A picture of the borders over the image.")] = None,
+    mean_colours: Annotated[Path | None, output(help="A picture of the mean colours.")] = None,
+    graph: Annotated[Path | None, output(help="A picture of the adjacency graph.")] = None,
+    regions: Annotated[Path | None, output(help="Areas, centroids, colours and neighbours, as .npz.")] = None,
+    format: Annotated[Literal["npy", "tif", "png"], Option(help="Of the labels, unless -o names a file.")] = "npy",
+    engine: Engine,
+    saliency: options.Saliency = None,
+    strength: options.Strength = None,
+    mask: options.Mask = None,
+    no_data: options.NoData = None,
+    start_label: options.StartLabel = 0,
+    batch: Batch,
+) -> None:
+    """Cut images into superpixels."""
+    if strength is not None and saliency is None:
+        raise ValueError("--strength needs --saliency")
+    if labels and labels.suffix == ".zarr":
+        raise ValueError(f"{labels}: Zarr is written tile by tile; use `sspx tiles`")
+    outputs = {
+        "labels": Output(labels, f".{format}", LABEL_SUFFIXES),
+        "overlay": Output(overlay, "-overlay.png", WRITABLE_SUFFIXES),
+        "mean_colours": Output(mean_colours, "-means.png", WRITABLE_SUFFIXES),
+        "graph": Output(graph, "-graph.png", FIGURE_SUFFIXES),
+        "regions": Output(regions, "-regions.npz", (".npz",)),
+    }
+    settings = engine.settings() | given(
+        n_segments=n_segments,
+        saliency=name_or_file(saliency, SALIENCY_MODELS, "--saliency"),
+        strength=strength,
+        mask=mask,
+        no_data=no_data,
+        start_label=start_label,
+    )
+    run_files("segment", _segment, inputs, outputs, settings, batch, default_ending=f"-labels.{format}")
+
+
+def _segment(task: Task, settings: dict[str, Any], _: Progress | None) -> dict[str, Any]:
+    import numpy as np
+
+    image, settings = sspx.read_image(task.source), load_maps(settings)
+    if "no_data" in settings:
+        settings["mask"] = sspx.data_mask(image, settings.pop("no_data"), mask=settings.get("mask"))
+    if "saliency" in settings:
+        from sspx.apps import saliency
+
+        chosen = settings.pop("saliency")
+        attention = None if isinstance(chosen, str) and chosen == "gbvs" else saliency_map(image, chosen)
+        labels = saliency.segment(image, saliency=attention, **settings)
+    else:
+        labels = sspx.segment(image, **settings)
+
+    paths, rows = task.outputs, labels - settings["start_label"]
+    if "labels" in paths:
+        sspx.write_labels(paths["labels"], labels)
+    if "overlay" in paths:
+        sspx.write_image(paths["overlay"], sspx.plots.draw_boundaries(image, rows))
+    if "mean_colours" in paths:
+        sspx.write_image(paths["mean_colours"], sspx.plots.draw_mean_colours(image, rows))
+    if "graph" in paths:
+        figure, axes = sspx.plots.panels(1, 1, image.shape, width=9)
+        sspx.plots.graph(image, rows, ax=axes[0, 0])
+        sspx.plots.save(figure, paths["graph"])
+    if "regions" in paths:
+        table = sspx.measure_regions(image, rows)
+        with atomic_path(paths["regions"]) as draft, draft.open("wb") as file:
+            np.savez(file, **table._replace(label=table.label + settings["start_label"])._asdict())
+    return {"shape": labels.shape, "summary": f"{settings['n_segments']:,} superpixels"}
+
+
+def video(
+    inputs: Annotated[
+        list[Path],
+        Argument(metavar="CLIP...", help="A video, an animation, a TIFF stack, a folder of frames, or frames."),
+    ],
+    *,
+    n_segments: options.Count = 400,
+    labels: Annotated[
+        Path | None, Option("--output", "-o", help="The labels: a .npy of (frames, H, W), or a .tif with a page each.")
+    ] = None,
+    overlay: Annotated[Path | None, Option(help="A clip of the borders: .mp4, .mov, .mkv, .webm or .avi.")] = None,
+    rate: Annotated[
+        float | None, Option(help="Frames per second of the overlay. By default the clip's, or 25.")
+    ] = None,
+    frames: Annotated[int | None, Option(min=1, help="Stop after this many frames.")] = None,
+    force: options.Force = False,
+    json: options.Json = False,
+) -> None:
+    """Follow superpixels through a clip.
+
+    With no output given, the labels and the overlay are written beside it.
+    """
+    if not (labels or overlay):
+        beside = inputs[0].absolute().resolve() if inputs[0].name in ("", "..") else inputs[0]
+        labels, overlay = (beside.with_name(beside.stem + ending) for ending in ("-labels.npy", "-overlay.mp4"))
+    check_suffix(labels, STACK_SUFFIXES)
+    check_suffix(overlay, CLIP_SUFFIXES)
+    check_outputs([labels, overlay], inputs, force=force)
+    settings = given(n_segments=n_segments)
+    start = time.perf_counter()
+    with working("video") as progress, contextlib.ExitStack() as files:
+        clip = sspx.read_clip(inputs if len(inputs) > 1 else inputs[0])
+        add_labels = labels and files.enter_context(sspx.label_stack_writer(labels))
+        add_picture = overlay and files.enter_context(
+            sspx.clip_writer(overlay, rate=clip.rate if rate is None else rate)
+        )
+        to_segment, to_draw = itertools.tee(itertools.islice(clip.frames, frames))
+        for count, (found, frame) in enumerate(
+            zip(sspx.segment_video(to_segment, **settings), to_draw, strict=True), 1
+        ):
+            if add_labels:
+                add_labels(found)
+            if add_picture:
+                add_picture(sspx.plots.draw_tracks(frame, found))
+            if total := frames or clip.length:
+                progress(count / total)
+    seconds, outputs = time.perf_counter() - start, given(labels=labels, overlay=overlay)
+    if json:
+        say_json("video", settings, input=inputs[0], outputs=outputs, status="done", frames=count, seconds=seconds)
+    else:
+        say(f"{', '.join(map(str, outputs.values()))}: {count} frames of {n_segments:,} superpixels in {seconds:.1f} s")
