@@ -1,0 +1,54 @@
+"""A small graph network that weighs the cues, and lets related superpixels pool their evidence."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+
+from sspx.apps.saliency.cues import Cues, nearness
+from sspx.apps.saliency.scene import fitted
+
+
+def object_log_odds(cues: Cues, inside: np.ndarray | None = None, outside: np.ndarray | None = None) -> np.ndarray:
+    """The log-odds that each superpixel belongs to the subject of the picture.
+
+    Parameters
+    ----------
+    inside, outside : (n,) boolean arrays
+        Superpixels that the user has put in the subject, or out of it.
+
+    Returns
+    -------
+    (readings, n) array. Row 0 is the estimate. The other rows are rival readings of an ambiguous picture, trained so
+    that at least one of them is right.
+    """
+    return forward(fitted("objects"), with_hints(cues, inside, outside), cues.relations).T.astype(np.float64)
+
+
+def with_hints(cues: Cues, inside: np.ndarray | None, outside: np.ndarray | None) -> np.ndarray:
+    """The table of cues, with columns for the nearness of each kind of hint."""
+    columns = [cues.table]
+    for hinted in (inside, outside):
+        hinted = np.zeros(len(cues.table), bool) if hinted is None else hinted
+        columns += [hinted, np.full(len(hinted), hinted.any()), 2 * nearness(cues.distances, hinted)]
+    return np.column_stack(columns).astype(np.float32)
+
+
+def forward(weights: Mapping[str, Any], table: Any, relations: Any) -> Any:
+    """The network itself, in operations common to NumPy and PyTorch, so that training runs this very code.
+
+    In each round a superpixel hears, along each relation, the average of what the others say. Along likeness of colour
+    that amounts to refitting colour models of figure and ground; along weak borders, to filling a contour.
+    """
+    state = table @ weights["read"] + weights["read_bias"]
+    for say, hear, keep, bias, update in zip(
+        *(weights[k] for k in ("say", "hear", "keep", "bias", "update")), strict=True
+    ):
+        own = _unit(state)
+        heard = (relations @ (own[..., None, :, :] @ say)).swapaxes(-2, -3).reshape(*own.shape[:-1], -1)
+        state = state + (own @ keep + heard @ hear + bias).clip(0) @ update
+    return _unit(state) @ weights["decide"]
+
+
+def _unit(state: Any) -> Any:
+    return state / ((state * state).mean(-1)[..., None] + 1e-6) ** 0.5

@@ -1,0 +1,86 @@
+"""Superpixels that are smaller where the image is salient (Wang et al., section 5.3.2)."""
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+import sspx
+from sspx.apps.saliency.fixations import gbvs
+
+STRENGTH = 1.5  # λ of Eq. 30: detail on what is salient against detail elsewhere
+MAX_STRENGTH = 20.0  # e^20 is more than an image has pixels
+
+
+def importance(saliency: ArrayLike, shape: tuple[int, ...], *, strength: float = STRENGTH) -> np.ndarray:
+    """Turn a saliency map into the `importance` of `sspx.segment`.
+
+    Eq. 30 multiplies the velocity by exp(−λ·S). The density is the velocity's inverse, so it gains exp(λ·S).
+
+    Parameters
+    ----------
+    saliency : 2-D array
+        Of any size and scale: it is resized, and stretched to S in [0, 1].
+    shape
+        The image's shape.
+    strength
+        λ, from 0 to 20.
+
+    Returns
+    -------
+    (H, W) float32 array, from 1 to exp(λ). A constant map gives ones.
+
+    Examples
+    --------
+    >>> importance([[0, 255]], (1, 2), strength=np.log(4)).round(3)
+    array([[1., 4.]], dtype=float32)
+    """
+    if not 0 <= strength <= MAX_STRENGTH:
+        raise ValueError(f"strength is {strength}; pass a number from 0 (no effect) to {MAX_STRENGTH:g}")
+    return np.exp(np.float32(strength) * sspx.as_map(saliency, (shape[0], shape[1]), "saliency"))
+
+
+def segment(
+    image: ArrayLike, n_segments: int, *, saliency: ArrayLike | None = None, strength: float = STRENGTH, **options: Any
+) -> np.ndarray:
+    """Exactly `n_segments` superpixels, more of them where the image is salient.
+
+    Parameters
+    ----------
+    image : (H, W) or (H, W, C) array
+    n_segments
+    saliency : 2-D array, optional
+        A map of any size and scale; by default `gbvs` of the image. A constant map changes nothing.
+    strength
+        λ of Eq. 30. Superpixels are up to exp(λ) times as dense where the map is highest as where it is lowest.
+    **options
+        Those of `sspx.segment`. An `importance` among them is multiplied by the saliency's.
+
+    Returns
+    -------
+    (H, W) int32 labels.
+
+    Examples
+    --------
+    >>> labels = segment(np.zeros((60, 120)), 60, saliency=[[0, 0, 0, 1, 1, 1]])
+    >>> len(np.unique(labels[:, 60:])) > 2 * len(np.unique(labels[:, :50]))
+    True
+    """
+    image = sspx.as_image(image, options.pop("channel_axis", -1))
+    if saliency is None:
+        saliency = gbvs(_without_masked(image, options.get("mask")))
+    weights = importance(saliency, image.shape, strength=strength)
+    if weights.min() < weights.max():
+        given = options.get("importance")
+        options["importance"] = weights if given is None else weights * np.asarray(given)
+    return sspx.segment(image, n_segments, **options)
+
+
+def _without_masked(image: np.ndarray, mask: ArrayLike | None) -> np.ndarray:
+    """Masked pixels take the mean colour of the rest, so that their values change nothing."""
+    if mask is None:
+        return image
+    mask = np.asarray(mask, bool)
+    if mask.shape != image.shape[:2] or not mask.any():
+        raise ValueError(f"mask has shape {mask.shape} and {mask.sum()} pixels set; pass a non-empty {image.shape[:2]}")
+    return np.where(mask[..., None], image, image[mask].mean(0).astype(image.dtype))

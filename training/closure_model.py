@@ -1,0 +1,140 @@
+"""Fit the border model and the object network on BSDS500's training images. Needs PyTorch; a GPU is optional.
+
+python training/closure_model.py BSDS500_FOLDER apps/saliency
+"""
+
+import argparse
+import multiprocessing
+from functools import partial
+from pathlib import Path
+
+import closure_examples
+import numpy as np
+import torch
+from scipy.optimize import minimize
+from torch.nn.functional import binary_cross_entropy_with_logits
+
+import sspx
+from sspx.apps.saliency import cues, network, scene
+
+WIDTH, MESSAGE, ROUNDS, READINGS = 48, 6, 6, 5
+HINTED_VERSIONS = 2  # of each picture, beside the one without hints
+EDGE_KINDS = ("learned", "gradient")
+
+
+def border_rows(bsds: Path, kind: str, index: int) -> np.ndarray:
+    """For each border of one picture: its features, whether a person parted its two sides, and its length."""
+    example = closure_examples.draw(bsds, index, np.random.default_rng(index), plain=True)
+    view = scene.survey(example.image, edges=kind)
+    overlap = np.zeros((len(view.regions.area), example.segments.max() + 1))
+    np.add.at(overlap, (view.labels, example.segments), 1)
+    sides = overlap.argmax(1)[view.regions.edge_index]
+    return np.column_stack([scene.border_features(view), sides[0] != sides[1], view.regions.border_length])
+
+
+def fit_borders(rows: np.ndarray) -> np.ndarray:
+    """Logistic regression, each border weighted by its length."""
+    features, parted, length = rows[:, :-2], rows[:, -2], rows[:, -1]
+
+    def loss(weights: np.ndarray) -> float:
+        log_odds = features @ weights
+        return np.average(np.logaddexp(0, log_odds) - parted * log_odds, weights=length)
+
+    return minimize(loss, np.zeros(features.shape[1])).x
+
+
+def network_example(bsds: Path, seed: int) -> tuple[np.ndarray, ...]:
+    """Tables and targets, without hints and with them; then the relations and the areas, which they share."""
+    rng = np.random.default_rng(seed)
+    example = closure_examples.draw(bsds, seed % len(closure_examples.SUBJECTS), rng)
+    view = scene.survey(example.image, edges=EDGE_KINDS[int(rng.random() < 0.35)])
+    measured = cues.measure_cues(view)
+
+    def share(mask: np.ndarray) -> np.ndarray:
+        return sspx.pool(mask.astype(np.float32), view.labels).ravel()
+
+    tables, targets = [network.with_hints(measured, None, None)], [share(example.subject)]
+    for _ in range(HINTED_VERSIONS):
+        wanted, inside, outside = closure_examples.hints(example, rng)
+        targets.append(share(wanted))
+        tables.append(network.with_hints(measured, share(inside) > 0, (share(outside) > 0) & (targets[-1] < 0.5)))
+    area = view.regions.area / view.labels.size
+    return tuple(np.asarray(values, np.float16) for values in (tables, targets, measured.relations, area))
+
+
+def initial_weights(n_cues: int, n_relations: int) -> dict[str, torch.Tensor]:
+    def normal(*shape: int) -> torch.Tensor:
+        return torch.randn(shape) / shape[-2] ** 0.5
+
+    return {
+        "read": normal(n_cues, WIDTH),
+        "read_bias": torch.zeros(WIDTH),
+        "say": normal(ROUNDS, n_relations, WIDTH, MESSAGE),
+        "hear": normal(ROUNDS, n_relations * MESSAGE, 2 * WIDTH),
+        "keep": normal(ROUNDS, WIDTH, 2 * WIDTH),
+        "bias": torch.zeros(ROUNDS, 2 * WIDTH),
+        "update": normal(ROUNDS, 2 * WIDTH, WIDTH) / 3,
+        "decide": normal(WIDTH, READINGS),
+    }
+
+
+def network_loss(log_odds: torch.Tensor, target: torch.Tensor, area: torch.Tensor) -> torch.Tensor:
+    """Cross-entropy plus 1 − F, for the estimate and for the best of the rival readings."""
+    target, area, chance = target[..., None].expand_as(log_odds), area[..., None], log_odds.sigmoid()
+    entropy = (binary_cross_entropy_with_logits(log_odds, target, reduction="none") * area).sum(1)
+    losses = 2 * entropy + 1 - 2 * (chance * target * area).sum(1) / (((chance + target) * area).sum(1) + 1e-4)
+    return (losses[:, 0] + 0.5 * losses[:, 1:].amin(1) + 0.03 * losses[:, 1:].mean(1)).mean()
+
+
+def fit_network(examples: list[tuple[np.ndarray, ...]], steps: int, batch: int) -> dict[str, np.ndarray]:
+    device = "cuda" if torch.cuda.is_available() else "cpu"
+    torch.manual_seed(0)
+    tables, targets, relations, areas = (
+        torch.stack([torch.from_numpy(values).to(device) for values in column])
+        for column in zip(*examples, strict=True)
+    )
+    weights = {
+        k: w.to(device).requires_grad_() for k, w in initial_weights(tables.shape[-1], relations.shape[1]).items()
+    }
+    centre = tables[:500].float().mean((0, 1, 2))
+    optimiser = torch.optim.AdamW(weights.values(), weight_decay=0.1)
+    schedule = torch.optim.lr_scheduler.OneCycleLR(optimiser, 4e-3, total_steps=steps, pct_start=0.1)
+    for step in range(steps):
+        picture = torch.randint(len(tables), (batch,), device=device)
+        version = (torch.randint(2 * HINTED_VERSIONS + 1, (batch,), device=device) - HINTED_VERSIONS).clip(0)
+        table = tables[picture, version].float() - centre
+        table = table + 0.05 * torch.randn_like(table[:, :1])  # no picture can be recognised by its exact cues
+        log_odds = network.forward(weights, table, relations[picture].float())
+        loss = network_loss(log_odds, targets[picture, version].float(), areas[picture].float())
+        optimiser.zero_grad()
+        loss.backward()
+        torch.nn.utils.clip_grad_norm_(weights.values(), 1.0)
+        optimiser.step()
+        schedule.step()
+        if step % 500 == 0:
+            print(f"step {step}: loss {loss.item():.3f}", flush=True)
+    weights["read_bias"] = weights["read_bias"] - centre @ weights["read"]
+    return {name: values.detach().cpu().numpy().astype(np.float16) for name, values in weights.items()}
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("bsds", type=Path)
+    parser.add_argument("output", type=Path)
+    parser.add_argument("--pictures", type=int, default=8000, help="each takes 1.6 MB of memory")
+    parser.add_argument("--steps", type=int, default=4000)
+    parser.add_argument("--batch", type=int, default=64)
+    options = parser.parse_args()
+
+    images = range(len(closure_examples.SUBJECTS))
+    with multiprocessing.Pool() as pool:
+        rows = {kind: np.vstack(pool.map(partial(border_rows, options.bsds, kind), images)) for kind in EDGE_KINDS}
+    # Saved where the package reads it, because the network's cues depend on it.
+    np.savez(options.output / "borders.npz", **{kind: fit_borders(rows[kind]) for kind in EDGE_KINDS})
+    with multiprocessing.Pool() as pool:
+        examples = pool.map(partial(network_example, options.bsds), range(options.pictures), chunksize=8)
+    np.savez_compressed(options.output / "objects.npz", **fit_network(examples, options.steps, options.batch))
+
+
+if __name__ == "__main__":
+    main()
