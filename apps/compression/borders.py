@@ -1,0 +1,172 @@
+"""Sliding borders to where error + price * bits is least.
+
+Wherever a border between two regions runs across the picture, it is a function from column to row. Each column's crack
+may move up or down a pixel, and the Viterbi algorithm picks the best of all 3**n combinations. A rise costs what it
+surprises after the two rises before it, so straight and evenly curved outlines are cheap, as they are for the outline
+coder. Borders that run down the picture get the same treatment, transposed.
+"""
+
+import numpy as np
+
+from sspx import kernel
+
+from sspx.apps.compression.quadratics import evaluate
+
+import os
+def T(name, value):
+    return float(os.environ.get(name, value))
+
+_STEEPEST = 3  # rises beyond this only cost their length
+_LENGTH_BITS = T("LEN", 0.6)
+_END_BITS = T("END", 1.3)  # for a crack gained or lost beside the end of a stretch, or beyond a region one pixel thick
+_GONE_BITS = T("GONE", 0.5)
+_BEAM_BITS = T("BEAM", 6.0)  # paths this far behind the best are dropped; wider is slower and rarely better
+_FORBIDDEN = 1e30
+
+
+def _rise_bits() -> np.ndarray:
+    """The bits for a rise, indexed by the two rises before it and itself."""
+    older, old, new = np.mgrid[:7, :7, :7] - _STEEPEST
+    turning = T("TURN", 1.0) * (new != 0) + T("CHG", 1.5) * (new != old) * (1 - T("ALT", 0.4) * (new == older))
+    return turning + T("REV", 2.0) * ((new * old < 0) + T("REV2", 0.7) * (new * older < 0) * (old == 0))
+
+
+_RISE_BITS = _rise_bits()
+
+
+def slide_borders(
+    planes: np.ndarray, weights: np.ndarray, regions: np.ndarray, polynomials: np.ndarray, box: np.ndarray, price: float, jump: int
+) -> np.ndarray:
+    """One pass each way. `weights` is (H, W), or empty for equal weights. Regions may come out in pieces."""
+    longest = max(regions.shape)
+    rows, costs, back = np.empty(longest, np.int64), np.empty((longest, 3)), np.empty((longest, 27), np.int8)
+    for transposed in (True, False):
+        regions = regions.T.copy()
+        seen = np.zeros(regions.shape, bool)
+        _slide(planes, weights, regions, polynomials, box, price, jump, transposed, seen, rows, costs, back, np.empty((2, 27)))
+    return regions
+
+
+@kernel
+def _slide(
+    planes: np.ndarray,
+    weights: np.ndarray,
+    regions: np.ndarray,
+    polynomials: np.ndarray,
+    box: np.ndarray,
+    price: float,
+    jump: int,
+    transposed: bool,
+    seen: np.ndarray,
+    rows: np.ndarray,
+    costs: np.ndarray,
+    back: np.ndarray,
+    totals: np.ndarray,
+) -> None:
+    height, width = regions.shape
+    for start_row in range(1, height):
+        for start in range(width):
+            upper, lower = regions[start_row - 1, start], regions[start_row, start]
+            if upper == lower or seen[start_row, start]:
+                continue
+            row, before, first = start_row, start_row, start + 1
+            while before > 0:
+                row, first = before, first - 1
+                before = _follow(regions, seen, row, first, np.int64(-1))
+            count = np.int64(0)
+            while row > 0:
+                rows[count], seen[row, first + count] = row, True
+                row = _follow(regions, seen, row, first + count, np.int64(1))
+                count += 1
+            for i in range(count):
+                col, costs[i, 1] = first + i, 0.0
+                for move in (-1, 1):
+                    old, new = (upper, lower) if move < 0 else (lower, upper)
+                    row, change, cracks = rows[i] + min(move, 0), 0.0, 0
+                    for _ in range(jump):  # over the pixels that would change sides
+                        if not 0 <= row < height or regions[row, col] != old:
+                            change = _FORBIDDEN * price
+                            break
+                        y, x = (col, row) if transposed else (row, col)
+                        for channel in range(len(planes)):
+                            value, weight = planes[channel, y, x], weights[y, x] if len(weights) else 1.0
+                            after = value - evaluate(polynomials, new, channel, y - box[new, 0], x - box[new, 1])
+                            now = value - evaluate(polynomials, old, channel, y - box[old, 0], x - box[old, 1])
+                            change += weight * (after * after - now * now)
+                        if i == 0 and col > 0:
+                            cracks += _cracks_gained(regions[row, col - 1], old, new)
+                        if i == count - 1 and col < width - 1:
+                            cracks += _cracks_gained(regions[row, col + 1], old, new)
+                        row += move
+                    beyond = _cracks_gained(regions[row, col], old, new) - 1 if 0 <= row < height else -1
+                    costs[i, 1 + move] = change / price + _END_BITS * cracks + _GONE_BITS * beyond
+            state = _best_moves(rows, costs, count, jump, back, totals)
+            for i in range(count - 1, -1, -1):
+                move = state % 3 - 1
+                if move:
+                    for row in range(rows[i] + jump * min(move, 0), rows[i] + jump * max(move, 0)):
+                        regions[row, first + i] = lower if move < 0 else upper
+                    seen[min(rows[i] + jump * move, height - 1), first + i] = True
+                state = 9 * back[i, state] + state // 3
+
+
+@kernel
+def _cracks_gained(neighbour: int, old: int, new: int) -> int:
+    return np.int64(neighbour == old) - np.int64(neighbour == new)
+
+
+@kernel
+def _follow(regions: np.ndarray, seen: np.ndarray, row: int, col: int, step: int) -> int:
+    """The row at which the border above pixel (row, col) crosses the next column, or 0 if it does not."""
+    height, width = regions.shape
+    upper, lower, beside = regions[row - 1, col], regions[row, col], col + step
+    found = 0
+    if 0 <= beside < width:
+        while row < height - 1 and regions[row, beside] == upper and regions[row, col] == lower:
+            row += 1
+        while row > 1 and regions[row - 1, beside] == lower and regions[row - 1, col] == upper:
+            row -= 1
+        if regions[row - 1, beside] == upper and regions[row, beside] == lower and not seen[row, beside]:
+            found = row
+    return found
+
+
+@kernel(fast=True)
+def _best_moves(rows: np.ndarray, costs: np.ndarray, count: int, jump: int, back: np.ndarray, totals: np.ndarray) -> int:
+    """Viterbi. A state is the last three moves in base 3. Returns the best last state, and fills `back`."""
+    for state in range(27):
+        totals[0, state] = costs[0, state % 3] if state // 3 == 4 else _FORBIDDEN
+    for i in range(1, count):
+        now, before = totals[i & 1], totals[1 - (i & 1)]
+        rise = rows[i] - rows[i - 1]
+        for state in range(27):
+            now[state] = _FORBIDDEN
+        for earlier in range(27):
+            if before[earlier] >= _FORBIDDEN:
+                continue
+            a, b, c = earlier // 9, earlier // 3 % 3, earlier % 3
+            old = _index(rows[i - 1] - rows[i - 2] + jump * (c - b)) if i > 1 else -1
+            older = _index(rows[i - 2] - rows[i - 3] + jump * (b - a)) if i > 2 else old
+            for move in range(3):
+                new = _index(rise + jump * (move - c))
+                bits = _RISE_BITS[older, old, new] if i > 1 else _RISE_BITS[new, new, new]
+                total = before[earlier] + costs[i, move] + bits + _LENGTH_BITS * abs(rise + jump * (move - c))
+                state = 9 * b + 3 * c + move
+                if total < now[state]:
+                    now[state], back[i, state] = total, a
+        least = _FORBIDDEN
+        for state in range(27):
+            least = min(least, now[state])
+        for state in range(27):
+            if now[state] > least + _BEAM_BITS:
+                now[state] = _FORBIDDEN
+    last, best = totals[count - 1 & 1], 13
+    for state in range(27):
+        if last[state] < last[best]:
+            best = state
+    return best
+
+
+@kernel
+def _index(rise: int) -> int:
+    return min(max(rise, -_STEEPEST), _STEEPEST) + _STEEPEST

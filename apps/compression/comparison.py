@@ -1,0 +1,145 @@
+"""sspx beside JPEG, WebP and AVIF on one picture: size against quality, and crops at equal size."""
+
+import io
+from collections.abc import Callable
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+import numpy as np
+from numpy.typing import ArrayLike
+from PIL import Image
+
+import sspx
+
+from sspx.apps.compression.decoder import decompress
+from sspx.apps.compression.encoder import DEFAULT_EFFORT, compress
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
+# Each peer at its best for PSNR, with the longest side that it can hold.
+PEERS: dict[str, tuple[dict[str, Any], int]] = {
+    "AVIF": ({"speed": 4, "advanced": {"tune": "psnr"}}, 16384),
+    "WebP": ({"method": 6}, 16383),
+    "JPEG": ({"optimize": True}, 65500),
+}
+_QUALITIES = (1, 8, 18, 30, 45, 60, 75, 88)
+_BITS_PER_PIXEL = (0.02, 0.04, 0.08, 0.16, 0.32, 0.64, 1.28)
+_CROP_RATE, _CROP_SIDE = 0.1, 192
+_MAX_PIXELS = 2_000_000  # of a larger picture only the middle is compared: AVIF alone would take minutes
+
+
+class Result(NamedTuple):
+    """One file."""
+
+    n_bytes: int
+    psnr: float
+    decoded: np.ndarray
+
+
+def run_peer(image: np.ndarray, name: str, quality: int, shrink: int = 1) -> Result:
+    """Code a uint8 grey or RGB image with one of PEERS, at 1 / `shrink` of its size, and enlarge it again."""
+    original, file = Image.fromarray(image), io.BytesIO()
+    small = original.resize([max(side // shrink, 1) for side in original.size], Image.Resampling.LANCZOS)
+    small.save(file, name, quality=quality, **PEERS[name][0])
+    decoded = np.asarray(Image.open(file).convert(original.mode).resize(original.size, Image.Resampling.LANCZOS))
+    return Result(file.getbuffer().nbytes, sspx.metrics.psnr(image, decoded), decoded)
+
+
+def peer_curve(image: np.ndarray, name: str) -> list[Result]:
+    """A peer's best files, smallest first. Small files are better made at a half or a quarter of the size."""
+    results = [run_peer(image, name, quality, shrink) for shrink in (1, 2, 4) for quality in _QUALITIES]
+    curve: list[Result] = []
+    for result in sorted(results, key=lambda result: result.n_bytes):
+        if not curve or result.psnr > curve[-1].psnr:
+            curve.append(result)
+    return curve
+
+
+def compare(
+    image: ArrayLike,
+    *,
+    max_bytes: int | None = None,
+    effort: int = DEFAULT_EFFORT,
+    progress: Callable[[float], object] | None = None,
+) -> "Figure":
+    """Draw PSNR against file size for sspx, AVIF, WebP and JPEG, over a crop from each at about the same size.
+
+    The picture is compared as the peers can hold it: in 8 bits, without alpha, and cut to its middle 2 megapixels.
+
+    Parameters
+    ----------
+    image : (H, W) or (H, W, C) array
+    max_bytes
+        The size at which the crops are made. By default, 0.1 bits per pixel.
+    effort, progress
+        As for `compress`.
+
+    Examples
+    --------
+    >>> from skimage import data
+    >>> figure = compare(data.astronaut()[::8, ::8], effort=0)
+    >>> [line.get_label() for line in figure.axes[0].lines]
+    ['sspx', 'AVIF', 'WebP', 'JPEG']
+    """
+    from matplotlib.figure import Figure
+
+    picture = _as_peers_need(sspx.as_image(image))
+    n_pixels = picture.shape[0] * picture.shape[1]
+    report = progress or (lambda fraction: None)
+
+    def run_sspx(n_bytes: int) -> Result:
+        data = compress(picture, max_bytes=n_bytes, effort=effort)
+        decoded = decompress(data)
+        return Result(len(data), sspx.metrics.psnr(picture, decoded), decoded)
+
+    budget = max(int(_CROP_RATE * n_pixels / 8), 600) if max_bytes is None else max_bytes
+    shown = {"sspx": run_sspx(budget)}
+    curves = {"sspx": [shown["sspx"]]}
+    for done, rate in enumerate(_BITS_PER_PIXEL):
+        report(done / len(_BITS_PER_PIXEL) / 2)
+        curves["sspx"].append(run_sspx(int(rate * n_pixels / 8) + 40))
+    for done, name in enumerate(PEERS):
+        report(0.5 + done / len(PEERS) / 2)
+        curves[name], shown[name] = peer_curve(picture, name), _best_within(picture, name, budget)
+
+    figure = Figure(figsize=(11, 7.5), layout="constrained")
+    grid = figure.add_gridspec(2, 1 + len(shown), height_ratios=(2, 1))
+    axes = figure.add_subplot(grid[0, :], xscale="log", xlabel="bytes", ylabel="PSNR (dB)")
+    for name, curve in curves.items():
+        axes.plot(*np.array(sorted(result[:2] for result in curve)).T, ".-", label=name)
+    axes.set_title(f"{picture.shape[1]} × {picture.shape[0]} pixels")
+    axes.legend()
+    axes.grid(alpha=0.3, which="both")
+    panels = {"original": picture} | {f"{name}: {n:,} bytes, {psnr:.1f} dB": pixels for name, (n, psnr, pixels) in shown.items()}
+    for column, (title, pixels) in enumerate(panels.items()):
+        axes = figure.add_subplot(grid[1, column])
+        axes.imshow(_middle(pixels, _CROP_SIDE, _CROP_SIDE), cmap="gray", vmin=0, vmax=255, interpolation="nearest")
+        axes.set_title(title, fontsize=9)
+        axes.set_axis_off()
+    report(1.0)
+    return figure
+
+
+def _best_within(image: np.ndarray, name: str, budget: int) -> Result:
+    """A peer's best file of at most `budget` bytes, or else its smallest."""
+    results = []
+    for shrink in (1, 2, 4):
+        low, high = 0, 100
+        while low <= high:
+            quality = (low + high) // 2
+            results.append(run_peer(image, name, quality, shrink))
+            low, high = (quality + 1, high) if results[-1].n_bytes <= budget else (low, quality - 1)
+    return min(results, key=lambda result: (max(result.n_bytes, budget), -result.psnr))
+
+
+def _as_peers_need(pixels: np.ndarray) -> np.ndarray:
+    longest = min(limit for _, limit in PEERS.values())
+    share = min((_MAX_PIXELS / pixels[..., 0].size) ** 0.5, 1)
+    pixels = _middle(pixels, *(int(np.clip(side * share, 1, longest)) for side in pixels.shape[:2]))
+    rgb = sspx.plots.as_rgb(pixels)
+    return np.ascontiguousarray(rgb if pixels.shape[2] > 2 else rgb[..., 0])
+
+
+def _middle(pixels: np.ndarray, height: int, width: int) -> np.ndarray:
+    top, left = max(pixels.shape[0] - height, 0) // 2, max(pixels.shape[1] - width, 0) // 2
+    return pixels[top : top + height, left : left + width]

@@ -1,0 +1,288 @@
+"""A binary range coder whose probabilities come from small integer networks.
+
+Every layer of a file is described once, by a function that calls `code_bit` and `code_number`. When the stream is
+being written these take a value and return it; when it is being read they ignore the value and return the one in the
+file. So the encoder and the decoder cannot disagree.
+
+A layer puts its context into ``stream.state.features`` and calls `predict`. Each decision about that symbol is then one
+output of the network, and the last layer goes on learning from the file. All of this is integer arithmetic.
+"""
+
+from functools import cache
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from sspx import kernel
+
+from sspx.apps.compression.tiles import tile_product
+
+# PRICING only counts bits and leaves no trace. RECORDING lists each decision with its context, to train the networks.
+READING, WRITING, PRICING, RECORDING = range(4)
+
+N_FEATURES, N_HIDDEN, N_SUMMARY, N_OUTPUTS = 64, 64, 32, 96
+ONE = 16  # a feature of this size means 1.0 to the network; features stay within -127..127
+NUMBER_OUTPUTS = 20  # outputs that one kind of number owns: its sign, then its size classes
+_TOP, _BOTTOM = 1 << 40, 1 << 32  # the coder's range stays between these
+_MAX_LOGIT = 352  # in 32nds: probabilities stop at 1 in 60,000
+_LARGEST_CLASS = 59  # numbers stay under 2**30
+
+_first_layer, _second_layer = tile_product(1, N_HIDDEN), tile_product(1, N_SUMMARY)
+
+_STATE = np.dtype(
+    [
+        ("features", np.int32, N_FEATURES),
+        ("hidden", np.int32, N_HIDDEN),
+        ("summary", np.int32, N_SUMMARY),
+        ("first", np.int32, (N_FEATURES, N_HIDDEN)),
+        ("first_bias", np.int32, N_HIDDEN),
+        ("second", np.int32, (N_HIDDEN, N_SUMMARY)),
+        ("second_bias", np.int32, N_SUMMARY),
+        ("last", np.int64, (N_OUTPUTS, N_SUMMARY)),
+        *((name, np.int64) for name in ("n_features", "n_hidden", "n_summary", "rate", "mode", "low", "range", "position")),
+        ("bits", np.float64),
+    ],
+    align=True,
+)
+
+
+def _logistic_table() -> np.ndarray:
+    """65536 / (1 + exp(-k / 32)) for k from -_MAX_LOGIT up, by a recurrence that every machine repeats exactly."""
+    upper, decay = [], 1 << 32
+    for _ in range(_MAX_LOGIT + 1):
+        upper.append((1 << 48) // ((1 << 32) + decay))
+        decay = decay * 4162825044 >> 32
+    return np.array([65536 - p for p in upper[:0:-1]] + upper)
+
+
+_PROBABILITY = _logistic_table()
+_BITS = -np.log2(_PROBABILITY / 65536)
+
+
+class Stream(NamedTuple):
+    """The coder with its current network, and the bytes."""
+
+    state: Any
+    data: np.ndarray
+
+
+def reading(payload: bytes) -> Stream:
+    """A stream that decodes `payload`, followed by as many zeros as it asks for."""
+    stream = _open(READING, np.frombuffer(payload, np.uint8).copy())
+    stream.state["low"] = int.from_bytes(payload[:5].ljust(5, b"\0"))
+    stream.state["position"] = 5
+    return stream
+
+
+def writing(capacity: int, mode: int = WRITING) -> Stream:
+    """An empty stream with room for `capacity` bytes."""
+    return _open(mode, np.zeros(capacity, np.uint8))
+
+
+def room_for(n_samples: int) -> int:
+    """More bytes than any picture of this many samples needs. Pages that are never written take no memory."""
+    return 16 * n_samples + 4096
+
+
+def finish(stream: Stream) -> bytes:
+    """The shortest bytes that decode to what was written."""
+    end = int(stream.state["position"])
+    if end > len(stream.data):
+        raise RuntimeError(f"the stream needed {end} bytes and was given {len(stream.data)}")
+    value = (int.from_bytes(stream.data[:end].tobytes()) << 8) + -(-int(stream.state["low"]) // _BOTTOM)
+    return value.to_bytes(end + 1).rstrip(b"\0")
+
+
+def fork(stream: Stream) -> Stream:
+    """An independent copy of a stream that is being written."""
+    copy = writing(len(stream.data))
+    for field in ("mode", "low", "range", "position", "bits"):
+        copy.state[field] = stream.state[field]
+    copy.data[: stream.state["position"]] = stream.data[: stream.state["position"]]
+    return copy
+
+
+def use_network(stream: Stream, name: str) -> None:
+    """Start a layer with its trained network."""
+    networks = trained_networks()
+    for field in ("first", "first_bias", "second", "second_bias", "last", "n_features", "rate"):
+        stream.state[field] = networks[f"{name}.{field}"]
+    stream.state["features"] = 0
+
+
+@cache
+def trained_networks() -> dict[str, np.ndarray]:
+    """The weights that training/codec_probabilities.py wrote. They are part of the format."""
+    with np.load(Path(__file__).with_name("probabilities.npz")) as file:
+        return dict(file)
+
+
+def _open(mode: int, data: np.ndarray) -> Stream:
+    memory = np.zeros(_STATE.itemsize + 64, np.uint8)
+    start = -memory.ctypes.data % 64  # rows of weights then fill whole cache lines
+    state = memory[start : start + _STATE.itemsize].view(_STATE)[0]
+    state["mode"], state["range"] = mode, _TOP
+    state["n_hidden"], state["n_summary"] = N_HIDDEN, N_SUMMARY  # loops vectorise only if Numba cannot unroll them
+    return Stream(state, data)
+
+
+@kernel
+def predict(state: Any) -> None:
+    """Run the two hidden layers on the features."""
+    _first_layer(state.hidden, (0, 0), state.features, (0, 0), state.first, (0, 0), state.n_features)
+    _rectify(state.hidden, state.first_bias, 4, state.n_hidden)
+    _second_layer(state.summary, (0, 0), state.hidden, (0, 0), state.second, (0, 0), N_HIDDEN)
+    _rectify(state.summary, state.second_bias, 8, state.n_summary)
+
+
+@kernel
+def _rectify(units: np.ndarray, bias: np.ndarray, shift: int, count: int) -> None:
+    for j in range(count):
+        units[j] = min(max(np.int32(units[j] + bias[j]) >> shift, 0), 4095)
+
+
+@kernel
+def _logit(state: Any, output: int) -> int:
+    total = 1 << 18
+    for j in range(state.n_summary):
+        total += state.last[output, j] * state.summary[j]
+    return min(max(total >> 19, -_MAX_LOGIT), _MAX_LOGIT)
+
+
+@kernel
+def bit_cost(state: Any, output: int, bit: int) -> float:
+    """The bits that a decision would take."""
+    return _BITS[_MAX_LOGIT + (2 * bit - 1) * _logit(state, output)]
+
+
+@kernel
+def _narrow(state: Any, data: np.ndarray, probability: int, bit: int) -> int:
+    """Keep the part of the range that belongs to the bit. A 1 has the lower part, of `probability` / 65536."""
+    bound = (state.range >> 16) * probability
+    is_reading = state.mode == READING
+    if is_reading:
+        bit = 1 if state.low < bound else 0
+    if bit:
+        state.range = bound
+    else:
+        state.range -= bound
+        state.low += -bound if is_reading else bound
+    if state.low >= _TOP:  # a writer's carry
+        state.low -= _TOP
+        for at in range(min(state.position, len(data)) - 1, -1, -1):
+            data[at] = (data[at] + 1) & 255
+            if data[at]:
+                break
+    while state.range < _BOTTOM:
+        byte = 0
+        if state.position < len(data):
+            if is_reading:
+                byte = data[state.position]
+            else:
+                data[state.position] = state.low >> 32
+        state.low = (state.low % _BOTTOM << 8) + byte
+        state.range <<= 8
+        state.position += 1
+    return bit
+
+
+@kernel
+def code_bit(stream: Stream, output: int, bit: int) -> int:
+    """Code one decision with one output of the network, and learn from it."""
+    state, data = stream
+    logit = _logit(state, output)
+    probability = _PROBABILITY[_MAX_LOGIT + logit]
+    if state.mode <= WRITING:
+        bit = _narrow(state, data, probability, bit)
+    elif state.mode == RECORDING and state.position + N_FEATURES + 2 <= len(data):
+        for i in range(N_FEATURES):
+            data[state.position + i] = state.features[i] & 255
+        data[state.position + N_FEATURES], data[state.position + N_FEATURES + 1] = output, bit
+        state.position += N_FEATURES + 2
+    state.bits += _BITS[_MAX_LOGIT + (logit if bit else -logit)]
+    if state.mode != PRICING:
+        error = ((bit << 16) - probability) * state.rate
+        for j in range(state.n_summary):
+            state.last[output, j] += (error * state.summary[j] + (1 << 19)) >> 20
+    return bit
+
+
+@kernel
+def code_plain(stream: Stream, n_bits: int, value: int) -> int:
+    """Code bits that no model can predict, the highest first."""
+    state, data = stream
+    state.bits += n_bits
+    if state.mode > WRITING:
+        return value
+    result = 0
+    for place in range(n_bits - 1, -1, -1):
+        result += _narrow(state, data, np.int64(32768), value >> place & 1) << place
+    return result
+
+
+@kernel
+def code_count(stream: Stream, outputs: int, count: int) -> int:
+    """Code a count: its class (0, 1, 2, 3, 4-5, 6-7, 8-11, ...) in unary, then its place in the class."""
+    start = n_bits = 0
+    for size_class in range(_LARGEST_CLASS + 1):
+        n_bits = max(size_class // 2 - 1, 0)
+        if size_class == _LARGEST_CLASS:
+            break
+        output = outputs + min(1 + size_class, NUMBER_OUTPUTS - 1)
+        if not code_bit(stream, output, np.int64(count >= start + (1 << n_bits))):
+            break
+        start += 1 << n_bits
+    return start + code_plain(stream, n_bits, count - start) if n_bits else start
+
+
+@kernel
+def code_number(stream: Stream, outputs: int, number: int) -> int:
+    """Code a signed number with the NUMBER_OUTPUTS outputs that start at `outputs`."""
+    size = code_count(stream, outputs, abs(number))
+    return -size if size and code_bit(stream, outputs, np.int64(number < 0)) else size
+
+
+@kernel
+def cheapest_level(stream: Stream, outputs: int, value: float, bit_price: float) -> int:
+    """Round `value` towards zero if the bits saved, at `bit_price` each, outweigh the squared error."""
+    nearest = int(abs(value) + 0.5)
+    sign = 1 if value > 0 else -1
+    if nearest == 0:
+        return 0
+    state = stream.state
+    mode, bits = state.mode, state.bits
+    state.mode = PRICING
+    best, least = 0, np.inf
+    for size in range(nearest - 1, nearest + 1):
+        state.bits = 0.0
+        code_number(stream, outputs, sign * size)
+        cost = (abs(value) - size) ** 2 + bit_price * state.bits
+        if cost < least:
+            best, least = size, cost
+    state.mode, state.bits = mode, bits
+    return sign * best
+
+
+def _loudness_table() -> np.ndarray:
+    """floor(8 log2(1 + n)), in integers."""
+    return np.array([((1 + n) ** 8).bit_length() - 1 for n in range(256)], np.int32)
+
+
+_LOUDNESS = _loudness_table()
+
+
+@kernel
+def loudness(number: int) -> int:
+    """A number's size as a feature: about 8 log2(1 + |number|), and 127 at most."""
+    size, octaves = abs(number), 0
+    while size > 255:
+        size >>= 1
+        octaves += 8
+    return min(_LOUDNESS[size] + octaves, 127)
+
+
+@kernel
+def signed_loudness(number: int) -> int:
+    """`loudness` with the number's sign."""
+    return loudness(number) if number >= 0 else -loudness(number)

@@ -1,0 +1,92 @@
+"""Train the integer networks that give the range coder its probabilities.
+
+    python training/codec_probabilities.py EXAMPLES [--networks outlines,levels] [--steps N]
+
+EXAMPLES is the folder that codec_examples.py filled. The result replaces apps/compression/probabilities.npz, which is
+part of the file format: new weights need a new format version.
+"""
+
+import argparse
+from pathlib import Path
+
+import numpy as np
+import torch
+from torch import nn
+
+WEIGHTS = Path(__file__).parents[1] / "apps" / "compression" / "probabilities.npz"
+N_FEATURES, N_HIDDEN, N_SUMMARY, N_OUTPUTS, ONE = 64, 64, 32, 96, 16
+# name: the features that it reads, and how fast its last layer learns from the file
+NETWORKS = {"outlines": (64, 6), "colours": (39, 6), "cuts": (33, 6), "levels": (58, 2), "samples": (38, 4)}
+BATCH = 2048
+
+
+class Predictor(nn.Module):
+    """The network of entropy.py in floating point. The last hidden unit is a constant, and serves as the bias."""
+
+    def __init__(self, features: torch.Tensor) -> None:
+        super().__init__()
+        self.mean, self.scale = features.mean(0), features.std(0).clamp(min=0.5)
+        self.first, self.second = nn.Linear(features.shape[1], N_HIDDEN), nn.Linear(N_HIDDEN, N_SUMMARY - 1)
+        self.last = nn.Linear(N_SUMMARY - 1, N_OUTPUTS)
+        nn.init.zeros_(self.last.weight), nn.init.zeros_(self.last.bias)
+        self.first.weight.data *= features.std(0) > 0
+
+    def forward(self, features: torch.Tensor, outputs: torch.Tensor) -> torch.Tensor:
+        hidden = self.first((features - self.mean) / self.scale).clamp(0, 16)
+        return self.last(self.second(hidden).clamp(0, 16)).gather(1, outputs[:, None])[:, 0]
+
+    def integers(self) -> dict[str, np.ndarray]:
+        """The weights in fixed point: hidden units count in 256ths."""
+        first = (self.first.weight / self.scale * 256).round()
+        fields = {
+            "first": nn.functional.pad(first, (0, N_FEATURES - first.shape[1])).T,
+            "first_bias": (self.first.bias * 256 - first @ self.mean) * ONE + 8,
+            "second": nn.functional.pad(self.second.weight.T * 256, (0, 1)),
+            "second_bias": nn.functional.pad(self.second.bias, (0, 1), value=1) * 65536 + 128,
+            "last": torch.cat([self.last.weight, self.last.bias[:, None]], 1) * 65536,
+        }
+        return {name: value.detach().round().int().numpy() for name, value in fields.items()}
+
+
+def train(records: np.ndarray, n_features: int, n_steps: int) -> Predictor:
+    """Fit a network to rows of (features, output, bit). The last twentieth is held out."""
+    table = torch.from_numpy(records)
+    n_train = len(table) * 19 // 20
+    model = Predictor(table[:: len(table) // 100_000 + 1, :n_features] / ONE)
+
+    def loss(rows: torch.Tensor) -> torch.Tensor:
+        logits = model(rows[:, :n_features] / ONE, rows[:, N_FEATURES].long())
+        return nn.functional.binary_cross_entropy_with_logits(logits, rows[:, N_FEATURES + 1].float()) / np.log(2)
+
+    optimiser = torch.optim.AdamW(model.parameters(), 1e-2, weight_decay=0.02, fused=True)
+    schedule = torch.optim.lr_scheduler.OneCycleLR(optimiser, 1e-2, total_steps=n_steps, pct_start=0.05)
+    for _ in range(n_steps):
+        optimiser.zero_grad()
+        loss(table[torch.randint(n_train, (BATCH,))]).backward()
+        optimiser.step()
+        schedule.step()
+    with torch.no_grad():
+        seen, unseen = loss(table[: n_train : n_train // 200_000 + 1]), loss(table[n_train:][:300_000])
+    print(f"{len(table):,} decisions: {seen:.4f} bits each, {unseen:.4f} held out")
+    return model
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("examples", type=Path)
+    parser.add_argument("--networks", default=",".join(NETWORKS))
+    parser.add_argument("--steps", type=int, default=30_000, help="at most; small sets stop after 40 passes")
+    args = parser.parse_args()
+    torch.manual_seed(0)
+    weights = dict(np.load(WEIGHTS))
+    for name in args.networks.split(","):
+        records = np.concatenate([np.load(file)[name] for file in sorted(args.examples.glob("*.decisions.npz"))])
+        n_features, rate = NETWORKS[name]
+        print(name, end=": ", flush=True)
+        fields = train(records, n_features, min(args.steps, 40 * len(records) // BATCH)).integers()
+        weights |= {f"{name}.{key}": value for key, value in (fields | {"n_features": n_features, "rate": rate}).items()}
+    np.savez_compressed(WEIGHTS, **weights)
+
+
+if __name__ == "__main__":
+    main()
