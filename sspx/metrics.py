@@ -173,4 +173,9 @@ def _truths(truth: ArrayLike, shape: tuple[int, ...]) -> list[np.ndarray]:
     maps = np.asarray(truth)
     if maps.ndim not in (2, 3) or maps.shape[-2:] != shape or maps.dtype.kind not in "biu" or not maps.size:
         raise ValueError(f"truth must be one or more integer maps of shape {shape}, got {maps.dtype} of {maps.shape}")
-    return [as_labels(segments, shape)[0] for segments in maps.reshape(-1, *shape)]
+    maps = maps.reshape(-1, *shape)
+    return (
+        list(maps.astype(np.int32))
+        if -(2**31) <= int(maps.min()) <= int(maps.max()) < 2**31
+        else [as_labels(m)[0] for m in maps]
+    )

@@ -14,6 +14,7 @@ from sspx.apps.cli import options
 from sspx.apps.cli.printing import say, working
 from sspx.apps.cli.running import FIGURE_SUFFIXES, check_outputs, check_suffix
 
+_LONGEST_SIDE = 900  # a larger photograph would take longer and show no more
 _SUPERPIXELS = 400
 _BITS_PER_PIXEL = 0.12
 _LEAST_BYTES = 400
@@ -34,17 +35,17 @@ def demo(
     with working("demo") as progress:
         from sspx.apps import closure, compression, saliency
 
-        image = sspx.plots.as_rgb(sspx.read_image(photo or _bundled_photograph()))
+        image = _reduced(sspx.plots.as_rgb(sspx.read_image(photo or _bundled_photograph())))
         height, width = image.shape[:2]
         count, budget = min(_SUPERPIXELS, height * width), max(int(_BITS_PER_PIXEL * height * width / 8), _LEAST_BYTES)
-        say(f"{photo or 'A bundled photograph'}: {width} × {height}, {image.size:,} bytes of pixels")
+        say(f"{photo or 'A bundled photograph'} at {width} × {height}: {image.size:,} bytes of pixels")
         timed = partial(_timed, progress, iter(range(1, 7)))
 
         labels = timed(lambda: sspx.segment(image, count), lambda _: f"geodesic    {count} superpixels")
         quick = timed(lambda: sspx.segment(image, count, method="flic"), lambda _: f"flic        {count} superpixels")
         data = timed(
             lambda: compression.compress(image, max_bytes=budget),
-            lambda data: f"compress    {len(data):,} bytes, 1/{image.size / len(data):.0f} of the pixels'",
+            lambda data: f"compress    {len(data):,} bytes, {image.size / len(data):.0f} times fewer",
         )
         psnr = partial(sspx.metrics.psnr, image)
         decoded = timed(lambda: compression.decompress(data), lambda result: f"decompress  PSNR {psnr(result):.2f} dB")
@@ -77,6 +78,15 @@ def _timed(
     say(f"  {describe(result):<48}{1000 * (times[2] - times[1]):8.1f} ms   (first call {times[1] - times[0]:.1f} s)")
     progress(next(steps) / 6)
     return result
+
+
+def _reduced(image: Any) -> Any:
+    import numpy as np
+    from PIL import Image
+
+    picture = Image.fromarray(image)
+    picture.thumbnail((_LONGEST_SIDE, _LONGEST_SIDE))
+    return np.array(picture)
 
 
 def _bundled_photograph() -> Path:

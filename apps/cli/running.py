@@ -16,6 +16,7 @@ from sspx.apps.cli.options import Batch
 from sspx.apps.cli.printing import MISTAKES, complain, explain, say, say_json, working
 from sspx.experiments import batches
 from sspx.experiments.batches import Task
+from sspx.files.atomic import discard_stale_drafts
 from sspx.files.formats import IMAGE_SUFFIXES
 
 FIGURE_SUFFIXES = (".png", ".jpg", ".jpeg", ".svg", ".pdf")
@@ -154,6 +155,7 @@ def _run_plan(
     start = time.perf_counter()
     with cluster_client(batch.cluster) as client, working(command) as progress:
         begin()
+        discard_stale_drafts(path for task in plan.pending for path in task.outputs.values())
         here = None if client is None else Path.cwd()
         work = partial(_do, job, settings, progress if alone and client is None else None, here)
         outcomes = run_each(work, plan.pending, jobs=batch.jobs, client=client)

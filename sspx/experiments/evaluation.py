@@ -5,7 +5,7 @@ import itertools
 import time
 from collections import defaultdict
 from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
-from functools import partial
+from functools import cache, partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple
 
@@ -194,9 +194,7 @@ def _score_case(functions: dict[str, Any], counts: list[int], case: _Case) -> li
         _check_shape(human, image, case.truth)
     scores = []
     for (name, method), count in itertools.product(functions.items(), counts):
-        if isinstance(method, str):
-            method, _, edges = method.partition("+")
-            method = partial(sspx.segment, method=method, edges=edges or "gradient")
+        method = _built_in(method) if isinstance(method, str) else method
         pixels, start = image.copy(), time.perf_counter()  # a copy, in case the method draws on it
         labels = np.asarray(method(pixels, count))
         seconds = time.perf_counter() - start
@@ -207,6 +205,14 @@ def _score_case(functions: dict[str, Any], counts: list[int], case: _Case) -> li
         _check_shape(labels, image, file)
         scores.append(Score(name, setting, case.image.name, *_measure(image, labels, humans), np.nan))
     return scores
+
+
+@cache
+def _built_in(name: str) -> Callable[[np.ndarray, int], np.ndarray]:
+    method, _, edges = name.partition("+")
+    segment = partial(sspx.segment, method=method, edges=edges or "gradient")
+    segment(np.random.default_rng(0).integers(0, 256, (200, 200, 3), np.uint8), 20)  # loads the kernels, untimed
+    return segment
 
 
 def _check_shape(labels: np.ndarray, image: np.ndarray, name: object) -> None:

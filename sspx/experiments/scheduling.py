@@ -1,5 +1,6 @@
 """One loop over many tasks, run in this thread, in a pool of threads or on a Dask cluster."""
 
+import asyncio
 import itertools
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import FIRST_COMPLETED, Future, ThreadPoolExecutor, wait
@@ -13,7 +14,7 @@ Item = TypeVar("Item")
 
 # Tasks handed out per thread. More would hide more latency, but each may hold a tile of pixels.
 _TASKS_AHEAD = 2
-_CONNECT_SECONDS = 10
+_CONNECT_SECONDS = 5
 
 
 class Outcome(NamedTuple, Generic[Item]):
@@ -27,10 +28,15 @@ class Outcome(NamedTuple, Generic[Item]):
 def connect(address: str) -> Any:
     """A ``dask.distributed.Client`` for the scheduler at an address, to be used in a ``with`` block."""
     distributed = require("distributed", "dask")
+
+    async def knock() -> None:
+        await (await distributed.comm.connect(address, timeout=_CONNECT_SECONDS)).close()
+
     try:
-        return distributed.Client(address, timeout=_CONNECT_SECONDS, set_as_default=False)
+        asyncio.run(knock())  # a Client that fails to connect stalls the exit, and prints a traceback
     except (OSError, ValueError) as error:
         raise ConnectionError(f"no Dask scheduler answers at {address}: {error}") from None
+    return distributed.Client(address, set_as_default=False)
 
 
 def run_each(

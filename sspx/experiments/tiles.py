@@ -21,7 +21,7 @@ from sspx.experiments.scheduling import run_all
 from sspx.experiments.tile_grid import Grid, Tile, lay_grid, meet, size_of, within
 from sspx.experiments.tile_survey import Demand, Scene, Survey, View, survey
 from sspx.extras import require
-from sspx.files.atomic import PathLike, atomic_path
+from sspx.files.atomic import PathLike, atomic_path, discard_stale_drafts
 from sspx.gate import as_count
 
 _SCRATCH_CHUNK = 512  # neighbours read only a halo's width of a tile's labels
@@ -137,6 +137,7 @@ def segment_tiled(
     overview = survey(scene, map(grid.core, grid.tiles()), n_segments, options, run)
     grid = lay_grid(shape, np.sqrt(overview.area / n_segments), tile_size)
     options["value_range"] = overview.value_range
+    discard_stale_drafts([Path(output)])
     with atomic_path(output) as draft:
         result = zarr.create_array(draft, shape=shape, chunks=grid.step, dtype="int32", fill_value=start_label - 1)
         with tempfile.TemporaryDirectory(dir=draft) as folder:

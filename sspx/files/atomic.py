@@ -1,10 +1,11 @@
 """Writes that either happen completely or leave the destination as it was."""
 
 import contextlib
+import hashlib
 import os
 import shutil
 import uuid
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 
 PathLike = str | os.PathLike[str]
@@ -31,7 +32,7 @@ def atomic_path(path: PathLike) -> Iterator[Path]:
     target = Path(path).resolve()  # write through a link, not over it
     if target.exists() and not (target.is_file() or target.is_dir()):
         raise ValueError(f"{path} is a device or a pipe; name a regular file")
-    draft = target.with_name(f".{uuid.uuid4().hex[:12]}.partial{Path(path).suffix}")
+    draft = target.with_name(f".{_tag(target)}-{uuid.uuid4().hex[:8]}.partial{Path(path).suffix}")
     _drafts.add(draft)
     try:
         yield draft
@@ -53,6 +54,20 @@ def discard_drafts() -> None:
     """Remove whatever any thread is still writing, for a process that is about to end abruptly."""
     for draft in list(_drafts):
         _discard(draft)
+
+
+def discard_stale_drafts(paths: Iterable[Path]) -> None:
+    """Remove what a killed process left of its attempts at these destinations."""
+    tags = {(target.parent, _tag(target)) for target in map(Path.resolve, paths)}
+    for folder in {folder for folder, _ in tags}:
+        for draft in folder.glob(".*-*.partial*"):
+            if (folder, draft.name[1:].partition("-")[0]) in tags:
+                _discard(draft)
+
+
+def _tag(target: Path) -> str:
+    """Stands for the destination's name, which may be too long to add anything to."""
+    return hashlib.sha256(os.fsencode(target.name)).hexdigest()[:12]
 
 
 def _discard(draft: Path) -> None:

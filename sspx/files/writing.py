@@ -3,6 +3,7 @@
 import struct
 import zlib
 from pathlib import Path
+from types import SimpleNamespace
 from typing import Any
 
 import imagecodecs
@@ -60,8 +61,8 @@ def write_image(path: PathLike, image: ArrayLike, *, exif: bytes = b"") -> None:
         pixels = _fit_channels(_fit_values(pixels, largest, path), most_channels, path)
     with atomic_path(path) as draft:
         if suffix == ".npy":
-            with draft.open("wb") as file:  # given a name, NumPy would add .npy to .NPY
-                np.save(file, pixels)
+            with draft.open("wb") as file:  # given the real file, NumPy would not say why a write failed
+                np.save(SimpleNamespace(write=file.write), pixels)
         elif suffix in STACK_SUFFIXES:
             _write_tiff(draft, pixels)
         elif suffix == ".png":

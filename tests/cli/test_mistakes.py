@@ -99,6 +99,7 @@ def test_a_full_disk(refused, monkeypatch, name):
         ("closure photo.png --inside 500,500", "inside", 1),
         ("evaluate . nowhere", "nowhere", 1),
         ("evaluate . . -n many", "--counts", 2),
+        ("segment photo.png --cluster nonsense://", "no Dask scheduler", 1),
         ("shrink photo.png", "shrink", 2),
     ],
 )

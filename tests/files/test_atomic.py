@@ -3,7 +3,7 @@ import os
 
 import pytest
 
-from sspx.files import atomic_path
+from sspx.files.atomic import atomic_path, discard_stale_drafts
 
 
 @pytest.mark.parametrize("mishap", [KeyboardInterrupt(), OSError(errno.ENOSPC, "No space left on device")])
@@ -49,3 +49,12 @@ def test_a_folder_appears_whole_but_never_replaces_a_full_one(tmp_path):
     with pytest.raises(OSError, match="store"):
         write("second")
     assert [path.name for path in tmp_path.rglob("*")] == ["store", "first"]
+
+
+def test_what_a_killed_process_left_is_cleared_for_that_destination_only(tmp_path):
+    unfinished = [atomic_path(tmp_path / name) for name in ("a.txt", "b.txt")]
+    drafts = [write.__enter__() for write in unfinished]
+    for draft in drafts:
+        draft.touch()
+    discard_stale_drafts([tmp_path / "a.txt"])
+    assert list(tmp_path.iterdir()) == drafts[1:]
