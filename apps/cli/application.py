@@ -1,5 +1,6 @@
 """The commands, gathered, and how a run ends: a result, one line about a mistake, or Ctrl-C."""
 
+import gc
 import io
 import logging
 import os
@@ -76,7 +77,9 @@ def main() -> None:
         logging.getLogger(library).setLevel(logging.CRITICAL)
     for name in (signal.SIGINT, signal.SIGTERM):
         signal.signal(name, _stop)
-    sys.exit(run(sys.argv[1:]))
+    status = run(sys.argv[1:])
+    gc.freeze()  # collecting Numba's objects on the way out would take longer than segmenting a photograph
+    sys.exit(status)
 
 
 def _stop(number: int, _frame: object) -> None:

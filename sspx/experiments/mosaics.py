@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from sspx.extras import require
-from sspx.files.decoding import RefusalError, decoding
+from sspx.files.decoding import RefusalError, decoding, is_far_shorter
 from sspx.files.formats import decoder_for
 from sspx.files.masks import read_mask
 from sspx.files.reading import read_image
@@ -63,6 +63,8 @@ def open_mosaic(source: Any, name: str, channel_axis: int = -1) -> Mosaic:
     channel_axis = channel_axis if own_axis is None else own_axis
     if len(shape) not in (2, 3) or 0 in shape or channel_axis not in range(-3, 3):
         raise ValueError(f"{name} must be (H, W) or (H, W, C) and not empty, got {shape}, channel_axis={channel_axis}")
+    if len(shape) == 3 and channel_axis == -1 and own_axis is None and is_far_shorter(shape[0], tuple(shape[1:])):
+        raise ValueError(f"{name} of shape {shape} seems to have the channels first; set channel_axis to 0, or else 2")
     if len(shape) == 3:
         del shape[channel_axis]
     return Mosaic(source, (shape[0], shape[1]), channel_axis)

@@ -11,7 +11,16 @@ from PIL import ExifTags, Image
 
 from sspx.files.atomic import PathLike
 from sspx.files.colour import inks_to_srgb, to_srgb
-from sspx.files.decoding import Frames, RefusalError, Stored, check_size, decoding, orientation_of, turn_upright
+from sspx.files.decoding import (
+    Frames,
+    RefusalError,
+    Stored,
+    check_size,
+    decoding,
+    is_far_shorter,
+    orientation_of,
+    turn_upright,
+)
 from sspx.files.formats import decoder_for
 
 # Formats whose further frames are previews, depth maps or layers of the first.
@@ -109,10 +118,13 @@ def _open(path: Path) -> Iterator[Frames]:
 
 def _numpy_frames(path: Path) -> Frames:
     pixels = np.load(path, mmap_mode="r")
-    if pixels.ndim not in (2, 3):
+    if pixels.ndim not in (2, 3, 4):
         raise RefusalError(f"an image has shape (H, W) or (H, W, C), got {pixels.shape}")
-    check_size(*pixels.shape[:2])
-    return Frames(1, lambda _: Stored(np.array(pixels)))
+    if pixels.ndim == 3 and is_far_shorter(pixels.shape[0], pixels.shape[1:]):
+        raise RefusalError(f"its shape {pixels.shape} seems to have the channels first; save it as (H, W, C)")
+    frames = pixels if pixels.ndim == 4 else pixels[None]
+    check_size(*frames.shape[1:3])
+    return Frames(len(frames), lambda index: Stored(np.array(frames[index])))
 
 
 def _pillow_frames(picture: Image.Image, path: Path) -> Frames:

@@ -12,7 +12,7 @@ import tifffile
 from tifffile import COMPRESSION, EXTRASAMPLE, PHOTOMETRIC
 
 from sspx.files.colour import straighten_alpha
-from sspx.files.decoding import Frames, RefusalError, Stored, check_size
+from sspx.files.decoding import Frames, RefusalError, Stored, check_size, is_far_shorter
 
 # tifffile's names for rows, columns, channels and samples. Any other axis counts frames.
 _PICTURE_AXES = "YXCS"
@@ -25,6 +25,10 @@ def open_tiff(path: Path) -> Iterator[Frames | None]:
         stacks = main_series(tiff)
         if not holds_intensities(stacks[0].keyframe):
             yield None
+            return
+        if stacks[0].axes == "QYX" and is_far_shorter(stacks[0].shape[2], stacks[0].shape[:2]):
+            check_size(*stacks[0].shape[:2])  # tifffile saves an (H, W, bands) array as H pages unless told otherwise
+            yield Frames(1, lambda _: Stored(stacks[0].asarray()))
             return
         places = [(which, index) for which, stack in enumerate(stacks) for index in range(count_frames(stack))]
 

@@ -26,7 +26,7 @@ _EIGHT_BITS: dict[str, tuple[int, dict[str, Any]]] = {
     ".ppm": (3, {}),
 }
 
-_PNG_LEVEL = 3  # of zlib: a few per cent larger than level 6, in a third of the time
+_PNG_LEVEL = 3  # of zlib: about a tenth larger than level 6, in a third of the time
 _PNG_HEADER_BYTES = 33
 
 

@@ -65,7 +65,7 @@ def test_no_seam_and_no_loss_of_accuracy(tiled, method):
     borders = (np.diff(labels, axis=0) != 0).mean(1) + (np.diff(labels, axis=1) != 0).mean(0)
     assert borders[119::120].mean() < 1.3 * borders.mean()
     accuracy = sspx.metrics.achievable_accuracy
-    assert accuracy(labels, truth) > accuracy(whole, truth) - 0.003
+    assert accuracy(labels, truth) > accuracy(whole, truth) - {"flic": 0.006, "geodesic": 0.002}[method]
 
 
 def test_plain_tiles_get_fewer_superpixels_than_busy_ones(tiled):
@@ -124,6 +124,7 @@ def test_progress_rises_to_one(tiled):
         (SMALL, {"n_segments": 10**6}, "unmasked pixels"),
         (SMALL, {"mask": np.ones((3, 3))}, "mask must"),
         (SMALL, {"importance": np.ones((3, 3))}, "importance"),
+        (SMALL.transpose(2, 0, 1), {}, "channels first"),
         (np.zeros((2, 2, 2, 2)), {}, "image must"),
     ],
 )

@@ -55,10 +55,11 @@ def test_sound_alone_is_refused(tmp_path):
 
 def test_folders_and_stacks(tmp_path):
     tifffile.imwrite(tmp_path / "stack.tif", np.array(FRAMES))
+    np.save(tmp_path / "stack.npy", FRAMES)
     (tmp_path / "frames").mkdir()
     for index, frame in enumerate(FRAMES):
         sspx.write_image(tmp_path / f"frames/{index}.png", frame)
-    for name in ("stack.tif", "frames"):
+    for name in ("stack.tif", "stack.npy", "frames"):
         np.testing.assert_array_equal(list(sspx.read_clip(tmp_path / name).frames), FRAMES)
     sspx.write_image(tmp_path / "frames/0.jpg", FRAMES[0])
     with pytest.raises(ValueError, match=r"mixes \.jpg and \.png"):

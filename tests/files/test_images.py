@@ -103,6 +103,7 @@ TIFFS = {
         DEEP,
     ),
     "bands": (BANDS, {"planarconfig": "contig", "photometric": "minisblack"}, BANDS),
+    "bands, as tifffile saves them unasked": (BANDS, {}, BANDS),
     "ImageJ channels": (BANDS.transpose(2, 0, 1), {"imagej": True, "metadata": {"axes": "CYX"}}, BANDS),
     "white is zero": (255 - PHOTO[..., 0], {"photometric": "miniswhite"}, PHOTO[..., 0]),
     "fax": (np.array([[True, False]]), {"photometric": "miniswhite"}, np.uint8([[0, 255]])),
@@ -120,6 +121,12 @@ def test_tiff_layouts(tmp_path, kind):
     stored, options, expected = TIFFS[kind]
     tifffile.imwrite(tmp_path / "a.tif", stored, **options)
     np.testing.assert_array_equal(sspx.read_image(tmp_path / "a.tif"), expected, strict=True)
+
+
+def test_an_array_with_its_channels_first_is_not_taken_for_three_rows(tmp_path):
+    np.save(tmp_path / "a.npy", PHOTO.transpose(2, 0, 1))
+    with pytest.raises(ValueError, match="channels first"):
+        sspx.read_image(tmp_path / "a.npy")
 
 
 def test_a_tiffs_thumbnail_is_not_a_frame(tmp_path):
