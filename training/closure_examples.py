@@ -12,11 +12,13 @@ from scipy.io import loadmat
 from sspx.apps.closure.polygons import bounding_box
 
 SUBJECTS = [
-    [int(word) for word in line.split()]
+    [int(word) for word in line.split()[1:]]
     for line in Path(__file__).with_name("closure_figures.txt").read_text().splitlines()
-    if not line.startswith("#")
+    if line.startswith("train")
 ]
 PASTED = 0.3  # share of pictures whose subject is moved to another ground, so that the two cannot be learned as a pair
+BACKDROP = 0.07  # share of the rest that stand before a plain backdrop
+TWINNED = 0.08  # share that are put beside their mirror image, for want of pictures with two like objects
 BLURRED = 0.15  # share whose ground is out of focus
 
 
@@ -41,11 +43,19 @@ def draw(bsds: Path, index: int, rng: np.random.Generator, *, plain: bool = Fals
     example = Example(image, subject, people[rng.integers(len(people))])
     if plain:
         return reframe(example, rng)
-    image, subject, segments = reframe(example, rng)
+    example = reframe(example, rng)
+    if rng.random() < TWINNED and not example.subject[:, -1].any():
+        rows, cols = example.subject.shape
+        twins = Example(*(np.hstack([values, values[:, ::-1]]) for values in example))
+        example = _view(twins, (0, 0, 2 * cols, rows), np.array([0.7 * rows, 1.4 * cols]), rng)
+    image, subject, segments = example
     ground = image
     if rng.random() < PASTED:
         ground, segments = empty_ground(bsds, subject.shape, rng)
         segments = np.where(subject, segments.max() + 1, segments)
+    elif rng.random() < BACKDROP:
+        ramp = np.linspace(0, rng.choice([0, 60]), len(image))[:, None, None]
+        ground, segments = np.choose(rng.integers(3), [255, 0, rng.uniform(0, 255, 3)]) - ramp, subject.astype(int)
     if rng.random() < BLURRED:
         sigma = rng.uniform(1, 4)
         weight = ~subject[..., None] + 1e-3
@@ -60,7 +70,7 @@ def reframe(example: Example, rng: np.random.Generator) -> Example:
     focus = example.subject if rng.random() < 0.4 else pieces == rng.choice(pieces[pieces > 0])
     box = np.reshape(bounding_box(focus), (2, 2))
     size = box[1] - box[0]
-    margins = rng.uniform(0.2, 1, (2, 2)) * np.exp(rng.uniform(-1.9, 0.2)) * (size + size.max()) / 2
+    margins = rng.uniform(0.2, 1, (2, 2)) * np.exp(rng.uniform(-1.9, 0.5)) * (size + size.max()) / 2
     margins = np.where(rng.random((2, 2)) < [[0.03, 0.06], [0.2, 0.06]], -rng.uniform(0, 0.3) * size, margins)
     margins += np.maximum(130 - size - margins.sum(0), 0) / 2
     (top, left), (bottom, right) = np.clip(box + margins * [[-1], [1]], 0, focus.shape).astype(int).tolist()
@@ -108,6 +118,12 @@ def hints(example: Example, rng: np.random.Generator) -> tuple[np.ndarray, np.nd
     if inside.any():
         pieces = ndimage.label(ndimage.maximum_filter(wanted, 5))[0]
         wanted = wanted & np.isin(pieces, pieces[inside])
+    if rng.random() < 0.25:  # a click that sends away one of several objects
+        pieces, count = ndimage.label(wanted)
+        unwanted = pieces == rng.integers(count) + 1
+        if 0.1 < unwanted.sum() / wanted.sum() < 0.9 and not inside[unwanted].any():
+            wanted = wanted & ~unwanted
+            outside.flat[rng.choice(np.flatnonzero(unwanted))] = True
     if rng.random() < 0.12:
         top, left, bottom, right = np.maximum(bounding_box(wanted) + rng.integers(1, 20, 4) * [-1, -1, 1, 1], 0)
         outside[:top] = outside[bottom:] = outside[:, :left] = outside[:, right:] = True

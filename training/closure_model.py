@@ -1,4 +1,4 @@
-"""Fit the border model and the object network on BSDS500's training images. Needs PyTorch; a GPU is optional.
+"""Fit the border model and the object network on BSDS500's training images. Needs PyTorch.
 
 python training/closure_model.py BSDS500_FOLDER apps/saliency
 """
@@ -17,8 +17,11 @@ from torch.nn.functional import binary_cross_entropy_with_logits
 import sspx
 from sspx.apps.saliency import cues, network, scene
 
-WIDTH, MESSAGE, ROUNDS, READINGS = 48, 6, 6, 5
+WIDTH, MESSAGE, ROUNDS, READINGS = 48, 8, 6, 5
 HINTED_VERSIONS = 2  # of each picture, beside the one without hints
+HINTED_SHARE = 0.4
+BATCH = 8
+JITTER = 0.05  # noise on the cues, so that no picture can be recognised by their exact values
 EDGE_KINDS = ("learned", "gradient")
 
 
@@ -69,7 +72,7 @@ def initial_weights(n_cues: int, n_relations: int) -> dict[str, torch.Tensor]:
     return {
         "read": normal(n_cues, WIDTH),
         "read_bias": torch.zeros(WIDTH),
-        "say": normal(ROUNDS, n_relations, WIDTH, MESSAGE),
+        "say": normal(ROUNDS, WIDTH, n_relations * MESSAGE),
         "hear": normal(ROUNDS, n_relations * MESSAGE, 2 * WIDTH),
         "keep": normal(ROUNDS, WIDTH, 2 * WIDTH),
         "bias": torch.zeros(ROUNDS, 2 * WIDTH),
@@ -86,35 +89,34 @@ def network_loss(log_odds: torch.Tensor, target: torch.Tensor, area: torch.Tenso
     return (losses[:, 0] + 0.5 * losses[:, 1:].amin(1) + 0.03 * losses[:, 1:].mean(1)).mean()
 
 
-def fit_network(examples: list[tuple[np.ndarray, ...]], steps: int, batch: int) -> dict[str, np.ndarray]:
-    device = "cuda" if torch.cuda.is_available() else "cpu"
+def fit_network(examples: list[tuple[np.ndarray, ...]], steps: int) -> dict[str, np.ndarray]:
+    rng = np.random.default_rng(0)
     torch.manual_seed(0)
-    tables, targets, relations, areas = (
-        torch.stack([torch.from_numpy(values).to(device) for values in column])
-        for column in zip(*examples, strict=True)
-    )
-    weights = {
-        k: w.to(device).requires_grad_() for k, w in initial_weights(tables.shape[-1], relations.shape[1]).items()
-    }
-    centre = tables[:500].float().mean((0, 1, 2))
+    centre = torch.tensor(np.mean([example[0] for example in examples[:500]], (0, 1, 2), dtype=float)).float()
+    weights = {name: w.requires_grad_() for name, w in initial_weights(len(centre), len(examples[0][2])).items()}
     optimiser = torch.optim.AdamW(weights.values(), weight_decay=0.1)
-    schedule = torch.optim.lr_scheduler.OneCycleLR(optimiser, 4e-3, total_steps=steps, pct_start=0.1)
+    schedule = torch.optim.lr_scheduler.OneCycleLR(optimiser, 3e-3, total_steps=steps, pct_start=0.1)
     for step in range(steps):
-        picture = torch.randint(len(tables), (batch,), device=device)
-        version = (torch.randint(2 * HINTED_VERSIONS + 1, (batch,), device=device) - HINTED_VERSIONS).clip(0)
-        table = tables[picture, version].float() - centre
-        table = table + 0.05 * torch.randn_like(table[:, :1])  # no picture can be recognised by its exact cues
-        log_odds = network.forward(weights, table, relations[picture].float())
-        loss = network_loss(log_odds, targets[picture, version].float(), areas[picture].float())
+        batch = []
+        for picture in rng.integers(len(examples), size=BATCH):
+            tables, targets, *shared = examples[picture]
+            version = rng.integers(1, len(tables)) if rng.random() < HINTED_SHARE else 0
+            batch.append((tables[version], targets[version], *shared))
+        table, target, relations, area = (torch.from_numpy(np.stack(column)) for column in zip(*batch, strict=True))
+        table = table - centre
+        table += JITTER * (torch.randn_like(table[:, :1]) + torch.randn_like(table))
+        with torch.autocast("cpu", torch.bfloat16):
+            log_odds = network.forward(weights, table, relations.bfloat16())
+        loss = network_loss(log_odds.float(), target.float(), area.float())
         optimiser.zero_grad()
         loss.backward()
         torch.nn.utils.clip_grad_norm_(weights.values(), 1.0)
         optimiser.step()
         schedule.step()
-        if step % 500 == 0:
+        if step % 1000 == 0:
             print(f"step {step}: loss {loss.item():.3f}", flush=True)
     weights["read_bias"] = weights["read_bias"] - centre @ weights["read"]
-    return {name: values.detach().cpu().numpy().astype(np.float16) for name, values in weights.items()}
+    return {name: values.detach().numpy().astype(np.float16) for name, values in weights.items()}
 
 
 def main() -> None:
@@ -123,7 +125,6 @@ def main() -> None:
     parser.add_argument("output", type=Path)
     parser.add_argument("--pictures", type=int, default=8000, help="each takes 1.6 MB of memory")
     parser.add_argument("--steps", type=int, default=4000)
-    parser.add_argument("--batch", type=int, default=64)
     options = parser.parse_args()
 
     images = range(len(closure_examples.SUBJECTS))
@@ -133,7 +134,7 @@ def main() -> None:
     np.savez(options.output / "borders.npz", **{kind: fit_borders(rows[kind]) for kind in EDGE_KINDS})
     with multiprocessing.Pool() as pool:
         examples = pool.map(partial(network_example, options.bsds), range(options.pictures), chunksize=8)
-    np.savez_compressed(options.output / "objects.npz", **fit_network(examples, options.steps, options.batch))
+    np.savez_compressed(options.output / "objects.npz", **fit_network(examples, options.steps))
 
 
 if __name__ == "__main__":

@@ -2,7 +2,6 @@
 
 import warnings
 from dataclasses import replace
-from functools import partial
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -67,11 +66,8 @@ def extract(
         return _solve(gap_graph(image, labels, edges=edges, saliency=saliency), n_figures, method, hints, refine)
     top, left, bottom, right = window = _surroundings(hints)
     graph = gap_graph(image[top:bottom, left:right], edges=edges)
-    margins = (top, hints.shape[0] - bottom), (left, hints.shape[1] - right)
-    return [
-        replace(figure, shape=hints.shape, _draw=partial(_with_margins, figure, margins))
-        for figure in _solve(graph, n_figures, method, hints.cropped(window), refine)
-    ]
+    figures = _solve(graph, n_figures, method, hints.cropped(window), refine)
+    return [replace(figure, shape=hints.shape, _window=window) for figure in figures]
 
 
 def solve(
@@ -139,8 +135,9 @@ def _solve(graph: "nx.Graph", n_figures: int, method: str, hints: Hints, refine:
     painter, names = Painter(source, hints, inside & outside, refine), np.array(graph.nodes)
     figures: list[Figure] = []
     for k in order:
-        if (draw := painter.prepare(rows[sets[k]])) is not None:
-            figures.append(Figure(names[sets[k]], float(costs[k]), float(scores[k]), hints.shape, draw))
+        if (sketch := painter.sketch(rows[sets[k]])).any():
+            outline = hints.shape, (0, 0, *hints.shape), sketch, painter.finish
+            figures.append(Figure(names[sets[k]], float(costs[k]), float(scores[k]), *outline))
         if len(figures) == n_figures:
             break
     return figures or _no_figure("the hints leave no pixels")
@@ -163,7 +160,3 @@ def _surroundings(hints: Hints) -> Box:
     margin = np.ceil(BOX_MARGIN * (corners[1] - corners[0])).astype(int) + 4
     top, left, bottom, right = np.clip([corners[0] - margin, corners[1] + margin], 0, hints.shape).ravel().tolist()
     return top, left, bottom, right
-
-
-def _with_margins(figure: Figure, margins: tuple[tuple[int, int], ...]) -> np.ndarray:
-    return np.pad(figure.alpha, margins)

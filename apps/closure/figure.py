@@ -6,7 +6,9 @@ from functools import cached_property
 
 import numpy as np
 
+from sspx.apps.closure.hints import Box, scale_box
 from sspx.apps.closure.polygons import OPAQUE, Polygon, trace_polygons
+from sspx.apps.saliency import resize
 
 
 @dataclass(frozen=True, eq=False)
@@ -32,12 +34,19 @@ class Figure:
     cost: float
     score: float
     shape: tuple[int, int]
-    _draw: Callable[[], np.ndarray] = field(repr=False)
+    _window: Box = field(repr=False)  # the part of the image that was looked at
+    _sketch: np.ndarray = field(repr=False)  # the opacity in that window, at the working size
+    _finish: Callable[[np.ndarray], np.ndarray] = field(repr=False)  # brings the sketch to the window's size
 
     @cached_property
     def alpha(self) -> np.ndarray:
         """(H, W) uint8: how much of each pixel the figure covers, from 0 to 255."""
-        return self._draw()
+        return _placed(self._finish(self._sketch), self._window, self.shape)
+
+    def preview(self, shape: tuple[int, ...]) -> np.ndarray:
+        """`alpha` at a smaller (rows, cols), without the cost of the full-size outline."""
+        top, left, bottom, right = window = scale_box(self._window, self.shape, shape)
+        return _placed(resize(self._sketch, (bottom - top, right - left)), window, shape)
 
     @cached_property
     def mask(self) -> np.ndarray:
@@ -53,3 +62,8 @@ class Figure:
     def contours(self) -> list[np.ndarray]:
         """Every ring of `polygons`, as closed (k, 2) arrays of (row, col): outlines anticlockwise, holes clockwise."""
         return [ring for polygon in self.polygons for ring in (polygon.outline, *polygon.holes)]
+
+
+def _placed(alpha: np.ndarray, window: Box, shape: tuple[int, ...]) -> np.ndarray:
+    top, left, bottom, right = window
+    return np.pad(alpha, ((top, shape[0] - bottom), (left, shape[1] - right)))

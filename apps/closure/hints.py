@@ -20,8 +20,7 @@ class Hints(NamedTuple):
         """The same hints on a copy of the image with another size."""
         scale = np.divide(shape[:2], self.shape)
         inside, outside = (((points + 0.5) * scale).astype(np.intp) for points in (self.inside, self.outside))
-        first, last = ((np.reshape(self.box, (2, 2)) + np.array([[0.5], [-0.5]])) * scale).astype(int).tolist()
-        return Hints((shape[0], shape[1]), inside, outside, (first[0], first[1], last[0] + 1, last[1] + 1))
+        return Hints((shape[0], shape[1]), inside, outside, scale_box(self.box, self.shape, shape))
 
     def cropped(self, window: Box) -> "Hints":
         """The same hints on a part of the image that holds the box."""
@@ -49,6 +48,13 @@ class Hints(NamedTuple):
         inside, outside = (count(labels[tuple(points.T)]) > 0 for points in (hints.inside, hints.outside))
         boxed = count(labels[top:bottom, left:right]) / count(labels)
         return inside, outside | ((boxed < boxed.max() / 2) & ~inside)
+
+
+def scale_box(box: Box, old: tuple[int, ...], new: tuple[int, ...]) -> Box:
+    """The box that covers the same part of an image when its shape changes."""
+    top, left = (box[axis] * new[axis] // old[axis] for axis in (0, 1))
+    bottom, right = (-(-box[2 + axis] * new[axis] // old[axis]) for axis in (0, 1))
+    return top, left, bottom, right
 
 
 def as_hints(

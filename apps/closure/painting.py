@@ -1,8 +1,5 @@
 """Turning chosen superpixels into pixels that obey the hints."""
 
-from collections.abc import Callable
-from functools import partial
-
 import numpy as np
 
 from sspx.apps.closure.gaps import Source, sample
@@ -34,26 +31,22 @@ class Painter:
             self.labels = self.labels.copy()
             self.labels[tuple(pixels[KDTree(outside).query(pixels)[0] < KDTree(inside).query(pixels)[0]].T)] = -1
 
-    def prepare(self, rows: np.ndarray) -> Callable[[], np.ndarray] | None:
-        """A function that draws these superpixels' opacity at full size, or None if no pixel of them is left."""
+    def sketch(self, rows: np.ndarray) -> np.ndarray:
+        """The uint8 opacity of these superpixels at the working size; all zero if the hints leave none of them."""
         opacity = np.zeros(len(self.source.rows) + 1, np.uint8)
         opacity[rows] = 255
         alpha = self.small_hints.impose(opacity.take(self.labels))
-        if not alpha.any():
-            return None
         if self.refine:
-            alpha = self.small_hints.impose(_unless_lost(snap(alpha, self.small_guide), alpha))
-        return partial(self._at_full_size, alpha)
+            snapped = self.small_hints.impose(snap(alpha, self.small_guide))
+            if snapped.max() >= OPAQUE:  # a figure of a few pixels can be outvoted; it then stays as it was
+                return snapped
+        return alpha
 
-    def _at_full_size(self, alpha: np.ndarray) -> np.ndarray:
-        full = self.hints.impose(enlarge(alpha, self.source.guide)) if self.refine else None
-        if full is None or full.max() < OPAQUE:
-            full = self.hints.impose(sample(alpha, self.hints.shape))
-        if self.source.labels.shape == full.shape:
-            full[self.source.labels < 0] = 0
-        return full
-
-
-def _unless_lost(refined: np.ndarray, rough: np.ndarray) -> np.ndarray:
-    """A figure of a few pixels can be outvoted; it then stays as it was."""
-    return refined if refined.max() >= OPAQUE else rough
+    def finish(self, sketch: np.ndarray) -> np.ndarray:
+        """A sketch at the image's size."""
+        alpha = self.hints.impose(enlarge(sketch, self.source.guide)) if self.refine else None
+        if alpha is None or alpha.max() < OPAQUE:
+            alpha = self.hints.impose(sample(sketch, self.hints.shape))
+        if self.source.labels.shape == alpha.shape:
+            alpha[self.source.labels < 0] = 0
+        return alpha

@@ -35,7 +35,7 @@ def contact_sheet(image: ArrayLike, figures: Sequence[Figure]) -> "matplotlib.fi
     picture = resize(sspx.plots.as_rgb(image), fit_shape(image.shape, PANEL_PIXELS))
     sheet, axes = sspx.plots.panels(math.ceil(len(figures) / COLUMNS), min(len(figures), COLUMNS), image.shape, width=3)
     for rank, (ax, figure) in enumerate(zip(axes.flat, figures, strict=False), 1):
-        alpha = resize(figure.alpha, picture.shape) / 255
+        alpha = figure.preview(picture.shape) / 255
         veiled = (picture + VEIL * (1 - alpha[..., None]) * (255 - picture)).astype(np.uint8)
         outlined = sspx.plots.draw_boundaries(veiled, alpha >= 0.5, colour=(220, 20, 60), width=2)
         sspx.plots.show(outlined, ax=ax, title=f"{rank}: score {figure.score:.2f}")

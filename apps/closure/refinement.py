@@ -6,10 +6,13 @@ import sspx
 from sspx import kernel
 from sspx.apps.saliency import resize
 
-RADIUS = 4  # pixels: how far the outline may move at each size
-LIKENESS = 12.0  # colours this far apart, out of 255, have a quarter of a vote
+RADIUS = 4  # pixels: how far the outline may move at each size, at a cost of its cube
+LIKENESS = 12.0  # colours this far apart, out of 255, have a quarter of a vote; higher smooths the outline more
 FIRMNESS = 3.0  # how much a majority is amplified; lower leaves a softer edge where the colours say little
-CRISPNESS = 1.6  # the same for the last 3×3 smoothing; higher leaves a thinner, more jagged edge
+MATTE_RADIUS = 2  # pixels from which the colours on the two sides of the outline are estimated
+NOISE = 12.0  # out of 255: where the two sides differ by less, the edge is smoothed and not read from the colours
+
+f32 = np.float32
 
 
 def as_guide(image: np.ndarray) -> np.ndarray:
@@ -24,25 +27,8 @@ def as_guide(image: np.ndarray) -> np.ndarray:
 
 
 def snap(alpha: np.ndarray, guide: np.ndarray) -> np.ndarray:
-    """Move an outline to the nearest change of colour, and smooth it.
-
-    Each pixel near the outline joins the side where it finds more pixels of its own colour: one mean-field step of a
-    random field with bilateral weights (Krähenbühl and Koltun, NIPS 2011).
-
-    Parameters
-    ----------
-    alpha : (H, W) uint8
-    guide : (H, W, C) uint8
-    """
-    return vote(vote(alpha, guide, RADIUS, LIKENESS, FIRMNESS), guide, 1, np.inf, CRISPNESS)
-
-
-def vote(alpha: np.ndarray, guide: np.ndarray, radius: int, likeness: float, firmness: float) -> np.ndarray:
-    """Each pixel's opacity becomes the amplified mean of its window's, weighted by likeness of colour."""
-    band, voted = np.zeros(alpha.shape, bool), alpha.copy()
-    _mark_band(alpha, radius, band)
-    _vote(alpha, guide, np.flatnonzero(band), radius, np.float32(likeness**-2), np.float32(firmness), voted)
-    return voted
+    """Move the outline of a uint8 (H, W) opacity map to the nearest change of colour in the guide, and soften it."""
+    return matte(vote(alpha, guide), guide)
 
 
 def enlarge(alpha: np.ndarray, guide: np.ndarray) -> np.ndarray:
@@ -55,41 +41,83 @@ def enlarge(alpha: np.ndarray, guide: np.ndarray) -> np.ndarray:
     return snap(resize(alpha, guide.shape), guide)
 
 
+def vote(alpha: np.ndarray, guide: np.ndarray) -> np.ndarray:
+    """Each pixel near the outline joins the side where it finds more pixels of its own colour.
+
+    This is one mean-field step of a random field with bilateral weights (Krähenbühl and Koltun, NIPS 2011).
+    """
+    voted = alpha.copy()
+    _vote(alpha, guide, _band(alpha, RADIUS), voted)
+    return voted
+
+
+def matte(alpha: np.ndarray, guide: np.ndarray) -> np.ndarray:
+    """Each pixel on the outline takes the opacity α that best explains its colour as α·figure + (1 − α)·ground.
+
+    The less the two sides differ, compared with their own variation, the more α is just the local average.
+    """
+    matted = alpha.copy()
+    _matte(alpha, guide, _band(alpha, 1), matted)
+    return matted
+
+
+def _band(alpha: np.ndarray, radius: int) -> np.ndarray:
+    """Flat indices of the pixels within `radius` of a change in opacity."""
+    band = np.zeros(alpha.shape, bool)
+    changes = np.zeros(alpha.shape, bool)
+    changes[:-1] = alpha[:-1] != alpha[1:]
+    changes[:, :-1] |= alpha[:, :-1] != alpha[:, 1:]
+    _widen(np.flatnonzero(changes), radius, band)
+    return np.flatnonzero(band)
+
+
 @kernel
-def _mark_band(alpha: np.ndarray, radius: int, band: np.ndarray) -> None:
-    """Mark the pixels within `radius` of a change in opacity."""
-    rows, cols = alpha.shape
-    for row in range(rows):
-        here, below = alpha[row], alpha[min(row + 1, rows - 1)]
-        for col in range(cols):
-            if here[col] != below[col] or here[col] != here[min(col + 1, cols - 1)]:
-                for r in range(max(row - radius + 1, 0), min(row + radius + 1, rows)):
-                    for c in range(max(col - radius + 1, 0), min(col + radius + 1, cols)):
-                        band[r, c] = True
+def _widen(changes: np.ndarray, radius: int, band: np.ndarray) -> None:
+    rows, cols = band.shape
+    for pixel in changes:
+        row, col = pixel // cols, pixel % cols
+        for r in range(max(row - radius + 1, 0), min(row + radius + 1, rows)):
+            for c in range(max(col - radius + 1, 0), min(col + radius + 1, cols)):
+                band[r, c] = True
 
 
 @kernel(fast=True)
-def _vote(
-    alpha: np.ndarray,
-    guide: np.ndarray,
-    band: np.ndarray,
-    radius: int,
-    strictness: np.float32,
-    firmness: np.float32,
-    voted: np.ndarray,
-) -> None:
+def _vote(alpha: np.ndarray, guide: np.ndarray, band: np.ndarray, voted: np.ndarray) -> None:
+    rows, cols, channels = guide.shape
+    strictness = f32(1 / (LIKENESS * LIKENESS * channels))
+    for pixel in band:
+        row, col = pixel // cols, pixel % cols
+        total = votes = f32(0)
+        for r in range(max(row - RADIUS, 0), min(row + RADIUS + 1, rows)):
+            for c in range(max(col - RADIUS, 0), min(col + RADIUS + 1, cols)):
+                spread = f32(1)
+                for k in range(channels):
+                    step = f32(guide[r, c, k]) - f32(guide[row, col, k])
+                    spread += strictness * step * step
+                weight = f32(1) / (spread * spread)
+                total += weight
+                votes += weight * f32(alpha[r, c])
+        voted[row, col] = min(max(128 + FIRMNESS * (votes / total - 127.5), 0.0), 255.0)
+
+
+@kernel(fast=True)
+def _matte(alpha: np.ndarray, guide: np.ndarray, band: np.ndarray, matted: np.ndarray) -> None:
     rows, cols, channels = guide.shape
     for pixel in band:
         row, col = pixel // cols, pixel % cols
-        total = votes = np.float32(0)
-        for r in range(max(row - radius, 0), min(row + radius + 1, rows)):
-            for c in range(max(col - radius, 0), min(col + radius + 1, cols)):
-                distance = 0
-                for k in range(channels):
-                    step = np.int32(guide[r, c, k]) - np.int32(guide[row, col, k])
-                    distance += step * step
-                spread = np.float32(1) + strictness * np.float32(distance) / np.float32(channels)
-                weight = np.float32(1) / (spread * spread)
-                total += weight
-                votes += weight * np.float32(alpha[r, c])
-        voted[row, col] = min(max(128 + firmness * (votes / total - 127.5), 0), 255)
+        contrast = along = doubt = average = 0.0
+        for k in range(channels):
+            count = covered = total = figure = squares = average = 0.0
+            for r in range(max(row - MATTE_RADIUS, 0), min(row + MATTE_RADIUS + 1, rows)):
+                for c in range(max(col - MATTE_RADIUS, 0), min(col + MATTE_RADIUS + 1, cols)):
+                    share, value = alpha[r, c] / 255, float(guide[r, c, k])
+                    count, covered = count + 1, covered + share
+                    total, figure, squares = total + value, figure + share * value, squares + value * value
+            ground = (total - figure) / (count - covered + 1e-9)
+            step = figure / (covered + 1e-9) - ground
+            average = covered / count
+            contrast += step * step
+            along += step * (guide[row, col, k] - ground)
+            doubt += NOISE * NOISE + squares / count - (total / count) ** 2 - average * (1 - average) * step * step
+        smooth = 0.5 + 2 * (average - 0.5) + 0.3 * (alpha[row, col] / 255 - 0.5)
+        matted[row, col] = min(max(255 * (along + 4 * doubt * smooth) / (contrast + 4 * doubt) + 0.5, 0.0), 255.0)

@@ -118,14 +118,19 @@ def _between_neighbours(scene: Scene, values: np.ndarray, elsewhere: float) -> n
     return matrix
 
 
-@kernel
+@kernel(fast=True, allocates=True)
 def _path_lengths(steps: np.ndarray, longest_step: bool) -> np.ndarray:
     """Floyd and Warshall's shortest paths, in place. A path costs the sum of its steps, or else the longest."""
     for via in range(len(steps)):
         onward = steps[via]
         for start in range(len(steps)):
             row, first = steps[start], steps[start, via]
-            for end in range(len(row)):
-                through = max(first, onward[end]) if longest_step else first + onward[end]
-                row[end] = min(row[end], through)
+            if start == via or first >= FAR:
+                continue
+            if longest_step:
+                for end in range(len(row)):
+                    row[end] = min(row[end], max(first, onward[end]))
+            else:
+                for end in range(len(row)):
+                    row[end] = min(row[end], first + onward[end])
     return steps

@@ -41,12 +41,12 @@ def forward(weights: Mapping[str, Any], table: Any, relations: Any) -> Any:
     that amounts to refitting colour models of figure and ground; along weak borders, to filling a contour.
     """
     state = table @ weights["read"] + weights["read_bias"]
-    for say, hear, keep, bias, update in zip(
-        *(weights[k] for k in ("say", "hear", "keep", "bias", "update")), strict=True
-    ):
+    for k in range(len(weights["say"])):
         own = _unit(state)
-        heard = (relations @ (own[..., None, :, :] @ say)).swapaxes(-2, -3).reshape(*own.shape[:-1], -1)
-        state = state + (own @ keep + heard @ hear + bias).clip(0) @ update
+        said = (own @ weights["say"][k]).mT.reshape(*relations.shape[:-2], -1, own.shape[-2])
+        heard = (said @ relations.mT).reshape(*own.shape[:-2], -1, own.shape[-2]).mT
+        thought = own @ weights["keep"][k] + heard @ weights["hear"][k] + weights["bias"][k]
+        state = state + thought.clip(0) @ weights["update"][k]
     return _unit(state) @ weights["decide"]
 
 

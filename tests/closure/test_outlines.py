@@ -18,7 +18,7 @@ masks = arrays(bool, array_shapes(min_dims=2, max_dims=2, max_side=9), fill=st.n
 
 def figure_of(alpha):
     alpha = np.uint8(255 * alpha)
-    return closure.Figure(np.array([0]), 0.0, 1.0, alpha.shape, lambda: alpha)
+    return closure.Figure(np.array([0]), 0.0, 1.0, alpha.shape, (0, 0, *alpha.shape), alpha, np.copy)
 
 
 def rasterise(rings, shape):
@@ -88,17 +88,26 @@ def test_exports_refuse_what_does_not_belong_together():
         closure.to_svg([])
 
 
-@given(st.integers(0, 10**6), array_shapes(min_dims=2, max_dims=2, max_side=8), st.integers(1, 3))
-def test_the_vote_matches_its_formula_and_the_band_misses_no_change(seed, shape, radius):
-    rng = np.random.default_rng(seed)
-    alpha = np.uint8(255 * (rng.random(shape) < 0.15))
+@given(st.integers(0, 10**6), array_shapes(min_dims=2, max_dims=2, max_side=12))
+def test_the_vote_matches_its_formula_and_the_band_misses_no_change(seed, shape):
+    rng, radius = np.random.default_rng(seed), refinement.RADIUS
+    alpha = np.uint8(255 * (rng.random(shape) < 0.03))
     guide = rng.integers(0, 60, (*shape, 3), np.uint8)
     expected = np.zeros(shape)
     for row, col in np.ndindex(shape):
         window = np.s_[max(row - radius, 0) : row + radius + 1, max(col - radius, 0) : col + radius + 1]
-        weights = (1 + 0.01 * ((guide[window] - guide[row, col].astype(float)) ** 2).mean(-1)) ** -2
-        expected[row, col] = np.clip(128 + 2 * (np.average(alpha[window], weights=weights) - 127.5), 0, 255)
-    np.testing.assert_allclose(refinement.vote(alpha, guide, radius, 10, 2), expected, atol=1.01)
+        weights = (1 + refinement.LIKENESS**-2 * ((guide[window] - guide[row, col].astype(float)) ** 2).mean(-1)) ** -2
+        expected[row, col] = np.clip(
+            128 + refinement.FIRMNESS * (np.average(alpha[window], weights=weights) - 127.5), 0, 255
+        )
+    np.testing.assert_allclose(refinement.vote(alpha, guide), expected, atol=1.01)
+
+
+@pytest.mark.parametrize("covered", [0, 0.25, 0.5, 0.75, 1])
+def test_the_matte_reads_how_much_of_a_pixel_is_covered(covered):
+    truth = np.tile([0, 0, 0, 0, covered, 1, 1, 1, 1], (6, 1))
+    guide = np.uint8([20, 200, 40] + truth[..., None] * [200, -150, 100])
+    np.testing.assert_allclose(refinement.snap(np.uint8(255 * (truth > 0.5)), guide) / 255, truth, atol=0.13)
 
 
 def test_a_large_image_gets_a_full_size_outline_within_a_fraction_of_a_pixel():
