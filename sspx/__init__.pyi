@@ -34,5 +34,6 @@ from .regions.measure import measure_regions as measure_regions
 from .regions.pooling import paint as paint
 from .regions.pooling import pool as pool
 from .segmentation import segment as segment
+from .segmentation import segment_nested as segment_nested
 
 __version__: str

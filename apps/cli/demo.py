@@ -11,8 +11,8 @@ from typer import Argument, Option
 
 import sspx
 from sspx.apps.cli import options
+from sspx.apps.cli.outputs import FIGURE_SUFFIXES, check_outputs, check_suffix
 from sspx.apps.cli.printing import say, working
-from sspx.apps.cli.running import FIGURE_SUFFIXES, check_outputs, check_suffix
 
 _LONGEST_SIDE = 900  # a larger photograph would take longer and show no more
 _SUPERPIXELS = 400

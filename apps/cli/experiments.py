@@ -10,8 +10,9 @@ from typer import Argument, BadParameter, Option
 import sspx
 from sspx.apps.cli import options
 from sspx.apps.cli.options import Engine, given
+from sspx.apps.cli.outputs import FIGURE_SUFFIXES, check_outputs, check_suffix
 from sspx.apps.cli.printing import say, say_json, working
-from sspx.apps.cli.running import FIGURE_SUFFIXES, check_outputs, check_suffix, cluster_client
+from sspx.apps.cli.running import cluster_client
 
 
 def tiles(

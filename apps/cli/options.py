@@ -16,7 +16,7 @@ SALIENCY_MODELS = ("gbvs", "objects")
 EDGE_MODELS = ("gradient", "learned", "blended")
 _MANY = "Many files"
 
-Images = Annotated[list[Path], Argument(metavar="IMAGES...", help="Image files, or folders of them.")]
+Images = Annotated[list[Path], Argument(metavar="IMAGES", readable=False, help="Image files, or folders of them.")]
 Count = Annotated[int, Option("--n-segments", "-n", min=1, help="The exact number of superpixels.")]
 Force = Annotated[bool, Option("--force", "-f", help="Replace existing outputs.")]
 Json = Annotated[bool, Option("--json", help="Print a JSON line per input, with the version and the settings.")]

@@ -12,8 +12,10 @@ import sspx
 from sspx.apps.cli import options
 from sspx.apps.cli.figures import saliency_map
 from sspx.apps.cli.options import SALIENCY_MODELS, Batch, Engine, given, load_maps, name_or_file, output
+from sspx.apps.cli.outputs import FIGURE_SUFFIXES, Output, check_outputs, check_suffix
 from sspx.apps.cli.printing import say, say_json, working
-from sspx.apps.cli.running import FIGURE_SUFFIXES, Output, Progress, Task, check_outputs, check_suffix, run_files
+from sspx.apps.cli.running import Progress, run_files
+from sspx.experiments.batches import Task
 from sspx.files import atomic_path
 from sspx.files.formats import CLIP_SUFFIXES, LABEL_SUFFIXES, STACK_SUFFIXES, WRITABLE_SUFFIXES
 
@@ -95,7 +97,7 @@ def _segment(task: Task, settings: dict[str, Any], _: Progress | None) -> dict[s
 def video(
     inputs: Annotated[
         list[Path],
-        Argument(metavar="CLIP...", help="A video, an animation, a TIFF stack, a folder of frames, or frames."),
+        Argument(metavar="CLIP", help="A video, an animation, a TIFF stack, a folder of frames, or frames."),
     ],
     *,
     n_segments: options.Count = 400,

@@ -61,7 +61,9 @@ def test_stale_outputs_are_never_taken_for_done(command, folder):
     command(f"{SEGMENT} in -o out -n 20")
     assert set(statuses(command(f"{SEGMENT} in -o out -n 30", 1)).values()) == {"failed"}
     os.utime("in/a.png", (0, 0))
-    assert statuses(command(f"{SEGMENT} in -o out -n 20", 1))["a.png"] == "failed"
+    command(f"{SEGMENT} in/b.v2.png -o out/b.v2.npy -n 40 --force")
+    found = statuses(command(f"{SEGMENT} in -o out -n 20", 1))
+    assert found == {"a.png": "failed", "a.JPG": "skipped", "b.v2.png": "failed"}
 
 
 def test_a_forced_run_that_was_cut_short_resumes(command, folder, monkeypatch):
