@@ -15,7 +15,9 @@ from numba.core.dispatcher import Dispatcher
 _FAST_FLAGS = {"reassoc", "contract", "arcp", "nsz"}
 
 
-def kernel(function: Callable[..., Any] | None = None, *, fast: bool = False, inline: bool = False) -> Any:
+def kernel(
+    function: Callable[..., Any] | None = None, *, fast: bool = False, inline: bool = False, allocates: bool = False
+) -> Any:
     """Compile a function with Numba on its first call, and keep the machine code on disk where possible.
 
     Kernels are serial and release the GIL. Numba's own thread pools are unsafe after ``fork`` or under Python
@@ -26,8 +28,10 @@ def kernel(function: Callable[..., Any] | None = None, *, fast: bool = False, in
     fast
         Let the compiler reorder floating-point arithmetic. Keep it out of anything a file's bits depend on.
     inline
-        Paste the body into calling kernels. For small helpers that take arrays, whose reference counting would
-        otherwise cost more than their work. It lengthens compilation.
+        Paste the body into calling kernels, for small helpers in hot loops. It lengthens compilation.
+    allocates
+        The kernel makes or returns arrays. Other kernels only borrow theirs and count no references, which can
+        otherwise cost more than the work.
 
     Examples
     --------
@@ -46,6 +50,7 @@ def kernel(function: Callable[..., Any] | None = None, *, fast: bool = False, in
             fastmath=_FAST_FLAGS if fast else False,
             inline="always" if inline else "never",
             no_cfunc_wrapper=True,
+            _nrt=allocates,
         )
         if isinstance(compiled, Dispatcher):  # NUMBA_DISABLE_JIT leaves the plain function
             with contextlib.suppress(RuntimeError):  # nowhere to write: compile in every process

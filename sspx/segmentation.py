@@ -10,10 +10,10 @@ from sspx import gate, pyramid
 from sspx.flic.paper import FlicPaper, flic_paper
 from sspx.flic.tuned import flic
 from sspx.geodesic.paper import GeodesicPaper, geodesic_paper
-from sspx.geodesic.tuned import geodesic
+from sspx.geodesic.tuned import gather_evidence, geodesic, weighed_tally
 from sspx.regions.connectivity import claim_strays
 from sspx.regions.merging import colour_cost, merge, rename
-from sspx.regions.tally import tally
+from sspx.regions.tally import shrunk, tally
 from sspx.request import COMPACTNESS, Request, make_request
 
 METHODS = ("geodesic", "flic", "geodesic-paper", "flic-paper")
@@ -107,6 +107,47 @@ def segment(
     return pyramid.without_border(labels, start_label)
 
 
+def segment_nested(
+    image: ArrayLike, counts: Iterable[int], *, start_label: int = 0, **options: Any
+) -> list[np.ndarray]:
+    """Geodesic superpixels at several counts from one run; each is a union of those at any higher count.
+
+    Parameters
+    ----------
+    counts
+        In any order. The highest gives what `segment` would.
+    start_label, **options
+        As for `segment`, apart from `method`.
+
+    Returns
+    -------
+    list of (H, W) int32, in the order of `counts`
+
+    Examples
+    --------
+    >>> [int(labels.max()) + 1 for labels in segment_nested(np.eye(20), [2, 8, 4])]
+    [2, 8, 4]
+    """
+    counts = [gate.as_count(count, "each of counts") for count in counts]
+    if not counts:
+        raise ValueError("counts is empty; give at least one number of superpixels")
+    request = make_request(image, max(counts), **options)
+    start_label = _as_start_label(start_label, request.n_segments)
+    evidence = gather_evidence(request)
+    labels, count = geodesic(request, evidence)
+    make_exact(request, labels, count)
+    # Refining has moved the borders, so measure them again.
+    strength = gate.resize(evidence.strength, request.level.shape)
+    graph = weighed_tally(request, request.level, labels, request.n_segments, strength)
+    graph, found = shrunk(graph, 2 ** (len(evidence.levels) - 1)), {}
+    for count in sorted(set(counts), reverse=True):
+        graph, renamed = merge(graph, count, evidence.model.cost)
+        _refuse_islands(len(graph.regions), count)
+        rename(labels, renamed, request.workers)
+        found[count] = labels[1:-1, 1:-1] + np.int32(start_label)
+    return [found[count] for count in counts]
+
+
 def _as_start_label(start_label: int, n_segments: int) -> int:
     start_label = gate.as_count(start_label, "start_label", least=0)
     if start_label + n_segments > 2**31:
@@ -121,9 +162,13 @@ def make_exact(request: Request, labels: np.ndarray, count: int) -> None:
     if count > request.n_segments:
         graph = tally(request.level.planes[:, 1:-1, 1:-1], labels, count, None, workers=request.workers)
         graph, renamed = merge(graph, request.n_segments, colour_cost)
-        if len(graph.regions) > request.n_segments:
-            raise ValueError(
-                f"mask has {len(graph.regions)} separate islands, and each needs a superpixel; "
-                f"raise n_segments from {request.n_segments} or remove the smallest islands"
-            )
+        _refuse_islands(len(graph.regions), request.n_segments)
         rename(labels, renamed, request.workers)
+
+
+def _refuse_islands(count: int, n_segments: int) -> None:
+    if count > n_segments:
+        raise ValueError(
+            f"mask has {count} separate islands, and each needs a superpixel; "
+            f"raise n_segments from {n_segments} or remove the smallest islands"
+        )

@@ -17,7 +17,7 @@ _DEPTH = 4  # halvings
 _GRID = 1 << _DEPTH
 _TILE = 640  # pixels a side: larger tiles waste less on their margins, and take more memory
 _MARGIN = 48  # the network sees further than this, but hardly uses it
-_RUN = 1024  # pixels convolved at a time, so that the sums stay in the first-level cache
+_RUN = 960  # pixels convolved at a time, so that the sums stay in the first-level cache
 
 f32 = np.float32
 
@@ -70,11 +70,11 @@ def _context(maps: np.ndarray, depth: int) -> np.ndarray:
 def _layer(name: str, maps: np.ndarray, floor: float = 0) -> np.ndarray:
     """A 3×3 convolution, cut off below at `floor`."""
     weight, bias = _weights()[f"{name}.weight"], _weights()[f"{name}.bias"]
-    if len(bias) == 1:  # the kernel makes maps in pairs
-        weight, bias = weight.repeat(2, 0), bias.repeat(2)
+    if len(bias) == 1:  # the kernel makes four maps at a time
+        weight, bias = weight.repeat(4, 0), bias.repeat(4)
     result = np.empty((len(bias), *maps.shape[1:]), f32)
     flat = maps.reshape(len(maps), -1), result.reshape(len(result), -1)
-    _convolve(*flat, weight.reshape(len(bias), -1, 9), bias, maps.shape[2], f32(floor), np.empty((2, _RUN), f32))
+    _convolve(*flat, weight.reshape(len(bias), -1, 9), bias, maps.shape[2], f32(floor), np.empty(4 * _RUN, f32))
     result[:, 0] = result[:, -1] = result[:, :, 0] = result[:, :, -1] = 0
     return result
 
@@ -83,25 +83,29 @@ def _layer(name: str, maps: np.ndarray, floor: float = 0) -> np.ndarray:
 def _convolve(
     maps: np.ndarray, result: np.ndarray, weight: np.ndarray, bias: np.ndarray, stride: int, floor: f32, sums: np.ndarray
 ) -> None:
-    """Flattened maps make one long row, in which a tap is a fixed offset; the caller clears the borders."""
+    """A flattened map is one long row, in which each tap is a fixed offset; the caller clears the borders."""
     length = maps.shape[1] - 2 * stride - 2
-    first, second = sums[0], sums[1]
     for start in range(0, length, _RUN):
         run = min(_RUN, length - start)
-        for out in range(0, len(result), 2):
-            for i in range(run):
-                first[i], second[i] = bias[out], bias[out + 1]
+        for out in range(0, len(result), 4):
+            for k in range(4):
+                for i in range(run):
+                    sums[k * _RUN + i] = bias[out + k]
             for source in range(len(maps)):
-                above, here, below = maps[source, start:], maps[source, start + stride :], maps[source, start + 2 * stride :]
-                v, w = _nine(weight[out, source]), _nine(weight[out + 1, source])
+                up = maps[source, start:]
+                here, down = up[stride:], up[2 * stride :]
+                w0, w1 = _nine(weight[out, source]), _nine(weight[out + 1, source])
+                w2, w3 = _nine(weight[out + 2, source]), _nine(weight[out + 3, source])
                 for i in range(run):
-                    x = above[i], above[i + 1], above[i + 2], here[i], here[i + 1], here[i + 2], below[i], below[i + 1], below[i + 2]
-                    first[i] += _dot(v, x)
-                    second[i] += _dot(w, x)
-            for pair in range(2):
-                target = result[out + pair, start + stride + 1 :]
+                    x = up[i], up[i + 1], up[i + 2], here[i], here[i + 1], here[i + 2], down[i], down[i + 1], down[i + 2]
+                    sums[i] += _dot(w0, x)
+                    sums[i + _RUN] += _dot(w1, x)
+                    sums[i + 2 * _RUN] += _dot(w2, x)
+                    sums[i + 3 * _RUN] += _dot(w3, x)
+            for k in range(4):
+                target = result[out + k, start + stride + 1 :]
                 for i in range(run):
-                    target[i] = max(sums[pair, i], floor)
+                    target[i] = max(sums[k * _RUN + i], floor)
 
 
 @kernel(inline=True)

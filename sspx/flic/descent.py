@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from sspx import pyramid
-from sspx.flic.move import AREA, COL, ROW, measure_seeds
+from sspx.flic.move import AREA, COL, ROW
 from sspx.flic.sweep import Forces, sweep
 from sspx.pyramid import Level
 from sspx.regions.connectivity import claim_strays
@@ -19,13 +19,17 @@ class Plan(NamedTuple):
     tension: Sequence[float]
     sweeps: Sequence[int]
 
+    def at(self, compactness: float) -> "Plan":
+        """The plan at a multiple of the default compactness. Ten times is nearly square; zero is colour alone."""
+        return Plan(self.m * compactness**1.5, [tension * min(compactness, 1) for tension in self.tension], self.sweeps)
 
-def descend(levels: list[Level], labels: np.ndarray, count: int, plan: Plan, workers: int) -> np.ndarray:
-    """Refine the bordered labels of the last level and enlarge them, level by level, to the first.
+
+def descend(levels: list[Level], labels: np.ndarray, seeds: np.ndarray, plan: Plan, workers: int) -> np.ndarray:
+    """Refine the bordered labels and seeds of the last level and enlarge them, level by level, to the first.
 
     The list is emptied of all levels but the first, to free their memory.
     """
-    seeds, forward = measure_seeds(levels[-1], labels, count, workers), True
+    count, forward = len(seeds), True
     while True:
         level, depth = levels[-1], len(levels) - 1
         forces = Forces(plan.m**2 * count / level.area, plan.tension[min(depth, len(plan.tension) - 1)])

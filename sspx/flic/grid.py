@@ -2,37 +2,62 @@
 
 import numpy as np
 
-from sspx import pyramid
 from sspx.compiling import kernel
-from sspx.pyramid import Level
+from sspx.geodesic.marching import Velocity
+from sspx.geodesic.start import first_centres, grow
+from sspx.pyramid import OUTSIDE, Level
 from sspx.request import Request
 
 
-def first_cells(request: Request, level: Level) -> tuple[np.ndarray, int]:
-    """Bordered labels and their count: a grid, or Voronoi cells where a mask, seeds or importance rule one out."""
-    count = request.n_segments
-    if level.mask is None and request.seeds is None and request.importance is None:
-        labels = pyramid.blank_labels(level)
-        _fill_grid(labels, count)
-        return labels, count
-    from sspx.geodesic.marching import Velocity
-    from sspx.geodesic.start import first_centres, grow
+def first_cells(request: Request, level: Level, mass: np.ndarray) -> tuple[np.ndarray, int]:
+    """Bordered labels that share out a positive (H, W) mass, and their count.
 
-    even = np.ones(level.shape, np.float32)
-    centres = first_centres(request, level, even, count)
-    return grow(level, even, centres, Velocity(), request.workers), len(centres)
+    They are rectangles in bands, or Voronoi cells where a mask, seeds or importance rule those out.
+    """
+    count, (height, width) = request.n_segments, level.shape
+    if level.mask is not None or request.seeds is not None or request.importance is not None:
+        centres = first_centres(request, level, mass, count)
+        return grow(level, np.ones_like(mass), centres, Velocity(), request.workers), len(centres)
+    bands = min(max(round((count * height / width) ** 0.5), -(-count // width)), height, count)
+    labels = np.full(level.planes.shape[1:], OUTSIDE, np.int32)
+    _fill_grid(mass, mass.sum(1, dtype=float), count, bands, np.empty(width), labels)
+    return labels, count
 
 
 @kernel
-def _fill_grid(labels: np.ndarray, count: int) -> None:
-    """Each band of rows has its own number of cells, so any count is met exactly."""
-    height, width = labels.shape[0] - 2, labels.shape[1] - 2
-    bands = min(max(int(np.sqrt(count * height / width) + 0.5), -(-count // width)), height, count)
+def _cut(masses: np.ndarray, start: int, wanted: float, reserved: int) -> tuple[int, float]:
+    """Take entries from `start` to the wanted mass: at least one, and never the last `reserved`. Also what is due."""
+    end = start
+    while end < len(masses) - reserved and (end == start or reserved == 0 or masses[end] < 2 * wanted):
+        wanted -= masses[end]
+        end += 1
+    return end, wanted
+
+
+@kernel
+def _fill_grid(mass: np.ndarray, rows: np.ndarray, count: int, bands: int, cols: np.ndarray, labels: np.ndarray) -> None:
+    """Each band has its own number of cells, so any count is met exactly."""
+    total = 0.0
+    for row in range(len(rows)):
+        total += rows[row]
+    top, rows_due = np.int64(0), 0.0
     for band in range(bands):
-        first, cells = count * band // bands, count * (band + 1) // bands - count * band // bands
-        top, bottom = height * band // bands + 1, height * (band + 1) // bands + 1
-        for col in range(width):
-            labels[top, col + 1] = first + col * cells // width
+        first, end = count * band // bands, count * (band + 1) // bands
+        bottom, rows_due = _cut(rows, top, rows_due + total * (end - first) / count, bands - 1 - band)
+        band_mass = 0.0
+        for col in range(len(cols)):
+            cols[col] = 0
+        for row in range(top, bottom):
+            band_mass += rows[row]
+            for col in range(len(cols)):
+                cols[col] += mass[np.uint32(row), col]
+        left, due = np.int64(0), 0.0
+        for label in range(first, end):
+            right, due = _cut(cols, left, due + band_mass / (end - first), end - 1 - label)
+            for col in range(left, right):
+                labels[top + 1, col + 1] = label
+            left = right
         for row in range(top + 1, bottom):
-            for col in range(width):
-                labels[row, col + 1] = labels[top, col + 1]
+            for col in range(len(cols)):
+                labels[np.uint32(row + 1), col + 1] = labels[np.uint32(top + 1), col + 1]
+        top = bottom

@@ -9,6 +9,7 @@ import numpy as np
 from sspx import parallel
 from sspx.compiling import kernel
 from sspx.pyramid import Level
+from sspx.regions import tally
 
 AREA, ROW, COL, COLOUR = range(4)  # the columns of the seed table
 
@@ -31,6 +32,11 @@ def seeds_of(sums: np.ndarray) -> np.ndarray:
     seeds = (sums / np.maximum(sums[:, :1], 1)).astype(f32)
     seeds[:, AREA] = sums[:, AREA]
     return seeds
+
+
+def seeds_of_tally(regions: np.ndarray) -> np.ndarray:
+    """The seeds of regions that have been measured already."""
+    return seeds_of(regions.take([tally.AREA, tally.ROW, tally.COL, *range(tally.COLOUR, regions.shape[1])], axis=1))
 
 
 def sums_of(seeds: np.ndarray) -> np.ndarray:

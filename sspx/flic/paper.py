@@ -7,14 +7,14 @@ import numpy as np
 from sspx import gate
 from sspx.compiling import kernel
 from sspx.flic.grid import first_cells
-from sspx.flic.move import gain, seeds_of, transfer
+from sspx.flic.move import AREA, COLOUR, gain, seeds_of_tally, transfer
 from sspx.pyramid import STEP
 from sspx.regions import tally as sums
-from sspx.regions.connectivity import may_leave, ring
+from sspx.regions.connectivity import claim_strays, release_fragments
 from sspx.regions.tally import widen
 from sspx.request import Request
 
-_M = 10.0  # the weight of position at the default compactness
+_M = 8.0  # the weight of position at the default compactness
 _PIXELS_PER_CALL = 1 << 22  # returning to Python now and then lets Ctrl-C through
 
 f32, u32 = np.float32, np.uint32
@@ -48,22 +48,21 @@ class FlicPaper:
 
 
 def flic_paper(request: Request, settings: FlicPaper) -> tuple[np.ndarray, int]:
-    """Bordered labels and their count.
-
-    The paper absorbs fragments at the end, which loses the count. We refuse the moves that would make them.
-    """
+    """Bordered labels and their count. A superpixel's last pixel stays, and its largest piece survives."""
     level = request.level
-    labels, count = first_cells(request, level)
+    labels, count = first_cells(request, level, np.ones(level.shape, f32))
     stiffness = f32((_M * request.compactness / STEP) ** 2 * count / level.area)
     batch = max(1, _PIXELS_PER_CALL * count // level.area)
     for _ in range(settings.rounds):
         boxes = sums.empty_boxes(count, level.shape)
         regions = sums.tally(level.planes[:, 1:-1, 1:-1], labels, count, None, boxes=boxes).regions
-        seeds = seeds_of(regions[:, [sums.AREA, sums.ROW, sums.COL, *range(sums.COLOUR, regions.shape[1])]])
-        entropy = regions[:, sums.SQUARES] / regions[:, sums.AREA] - (seeds[:, 3:].astype(float) ** 2).sum(1)
-        order = np.argsort(-entropy, kind="stable")
+        seeds = seeds_of_tally(regions)
+        entropy = regions[:, sums.SQUARES] / regions[:, sums.AREA] - (seeds[:, COLOUR:].astype(float) ** 2).sum(1)
+        order = np.argsort(-entropy, kind="stable").astype(np.int32)
         for start in range(0, count, batch):
             _scan(level.planes, labels, seeds, boxes, order[start : start + batch], stiffness, settings.neighbours)
+    release_fragments(labels, count)
+    claim_strays(labels, count, islands=False)
     return labels, count
 
 
@@ -88,16 +87,32 @@ def _scan(
                     left = u32(end - 1 - j if backward else first + j)
                     if here[left + 1] != own:
                         continue
-                    around = ring(above, here, below, left, own)
-                    if (around[0] & around[2] & around[4] & around[6]) or not may_leave(around):
-                        continue
-                    best, most = own, f32(0)
                     sides = here[left], here[left + 2], above[left + 1], below[left + 1]
-                    for rival in sides:
-                        if rival != own and rival != best and rival >= 0:
-                            nearer = gain(planes, row, left, seeds, own, rival, stiffness)
-                            best, most = (rival, nearer) if nearer > most else (best, most)
-                    if best != own:
+                    inner = (sides[0] == own) & (sides[1] == own) & (sides[2] == own) & (sides[3] == own)
+                    if inner & (neighbours == 4):
+                        continue
+                    best, most = _nearest(planes, row, left, seeds, own, sides, stiffness)
+                    if neighbours == 8:
+                        corners = above[left], above[left + 2], below[left], below[left + 2]
+                        other, nearer = _nearest(planes, row, left, seeds, own, corners, stiffness)
+                        best = other if nearer > most else best
+                    if (best != own) & (seeds[own, AREA] > 1):
                         here[left + 1] = best
                         transfer(planes, row, left, seeds, own, best)
-                        widen(boxes[best], row, left)
+                        widen(boxes[u32(best)], row, left)
+
+
+@kernel(fast=True, inline=True)
+def _nearest(
+    planes: np.ndarray, row: int, left: int, seeds: np.ndarray, own: int, rivals: tuple[int, ...], stiffness: f32
+) -> tuple[int, f32]:
+    """The label with the nearest seed, and by how much it beats the pixel's own."""
+    best, most, tried = own, f32(0), np.int32(2**31 - 1)
+    while True:  # each other label once, highest first: this branches less than a test of each neighbour
+        label = np.int32(-1)
+        for rival in rivals:
+            label = max(label, rival if (rival != own) & (rival < tried) else np.int32(-1))
+        if label < 0:
+            return best, most
+        nearer, tried = gain(planes, row, left, seeds, own, label, stiffness), label
+        best, most = (label, nearer) if nearer > most else (best, most)

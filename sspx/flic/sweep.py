@@ -12,14 +12,12 @@ from sspx.regions.connectivity import count, may_leave, ring
 
 f32, u32 = np.float32, np.uint32
 
-_BITS = np.array([bin(pattern).count("1") for pattern in range(256)], f32)
-
 
 class Forces(NamedTuple):
     """What holds a border against the pull of colour, in squared CIELAB units."""
 
     stiffness: float  # per squared pixel of distance from the seed
-    tension: float  # per neighbour, of eight, that has another label; it smooths outlines
+    tension: float  # per neighbour, of eight, that has another label; it smooths outlines, and is not in the paper
 
 
 def sweep(level: Level, labels: np.ndarray, seeds: np.ndarray, forces: Forces, forward: bool, workers: int) -> None:
@@ -31,8 +29,8 @@ def sweep(level: Level, labels: np.ndarray, seeds: np.ndarray, forces: Forces, f
     weights = f32(forces.stiffness / STEP**2), f32(forces.tension / STEP**2)
 
     def rows(top: int, bottom: int, table: np.ndarray) -> np.ndarray:
-        scratch = np.empty(labels.shape[1], np.int32), np.empty(labels.shape[1], np.int32), np.empty(labels.shape[1], u32)
-        _sweep(level.planes, labels, table, *weights, top, bottom, 1 if forward else -1, *scratch)
+        scratch = np.empty((3, labels.shape[1]), np.int32)
+        _sweep(level.planes, labels, table, *weights, top, bottom, 1 if forward else -1, scratch)
         return table
 
     bands = parallel.bands(level.shape, len(seeds))
@@ -48,7 +46,10 @@ def sweep(level: Level, labels: np.ndarray, seeds: np.ndarray, forces: Forces, f
 
 @kernel(inline=True)
 def _offer(behind: np.ndarray, here: np.ndarray, ahead: np.ndarray, left: int, step: int) -> tuple[int, int]:
-    """The label that a pixel could move to, or its own, and how many more neighbours carry that than its own."""
+    """The label that a pixel could move to, or its own, and how many more neighbours carry that than its own.
+
+    Where there are several, the one that the sweep has just passed is offered; the sweep back offers another.
+    """
     own = rival = here[left + 1]
     west, east = here[left], here[left + 2]
     for other in (ahead[left + 1], east if step > 0 else west, west if step > 0 else east, behind[left + 1]):
@@ -59,32 +60,44 @@ def _offer(behind: np.ndarray, here: np.ndarray, ahead: np.ndarray, left: int, s
 
 
 @kernel(fast=True)
-def _sweep(planes, labels, seeds, stiffness, tension, top, bottom, step, rivals, votes, found):
+def _sweep(
+    planes: np.ndarray,
+    labels: np.ndarray,
+    seeds: np.ndarray,
+    stiffness: f32,
+    tension: f32,
+    top: int,
+    bottom: int,
+    step: int,
+    scratch: np.ndarray,
+) -> None:
+    """Mispredicted branches would take most of the time, so three loops without any narrow each row down first."""
+    rivals, votes, listed = scratch[0], scratch[1], scratch[2]
     width = labels.shape[1] - 2
     for i in range(bottom - top):
         row = u32(top + i if step > 0 else bottom - 1 - i)
         behind, here, ahead = labels[row + 1 - step], labels[row + 1], labels[row + 1 + step]
-        for left in range(width):
-            rivals[left], votes[left] = _offer(behind, here, ahead, left, step)
+        for col in range(width):
+            rivals[col], votes[col] = _offer(behind, here, ahead, col, step)
         offered = 0
-        for left in range(width):
-            found[u32(offered)] = left
-            offered += rivals[left] != here[left + 1]
+        for col in range(width):
+            listed[u32(offered)] = col
+            offered += rivals[col] != here[col + 1]
         willing = 0
         for j in range(offered):
-            left = found[u32(willing)] = found[j]
-            willing += gain(planes, row, left, seeds, here[left + 1], rivals[left], stiffness) + tension * f32(votes[left]) > 0
+            left = listed[u32(willing)] = u32(listed[j])
+            nearer = gain(planes, row, left, seeds, here[left + 1], rivals[left], stiffness)
+            willing += nearer + tension * f32(votes[left]) > 0
+
         for j in range(willing):
-            left = found[u32(j if step > 0 else willing - 1 - j)]
-            while True:
+            left = u32(listed[u32(j if step > 0 else willing - 1 - j)])
+            while True:  # earlier moves may have changed the offer; and one move may start a run along the row
                 own = here[left + 1]
-                rival, support = _offer(behind, here, ahead, left, step)
-                if rival == own or gain(planes, row, left, seeds, own, rival, stiffness) + tension * f32(support) <= 0:
+                rival, vote = _offer(behind, here, ahead, left, step)
+                if rival == own or gain(planes, row, left, seeds, own, rival, stiffness) + tension * f32(vote) <= 0:
                     break
                 here[left + 1] = rival
                 transfer(planes, row, left, seeds, own, rival)
-                if not CHASE or here[u32(left + 1 + step)] != own:
+                if here[u32(left + 1 + step)] != own:
                     break
                 left = u32(left + step)
-import os
-CHASE=int(os.environ.get('CHASE',1))

@@ -3,16 +3,22 @@
 import numpy as np
 
 from sspx import pyramid
+from sspx.edges.gradient import gradient
 from sspx.flic.descent import Plan, descend
 from sspx.flic.grid import first_cells
+from sspx.flic.move import measure_seeds
 from sspx.request import Request
 
 _CELL_PIXELS = 6  # the least size of a superpixel on the coarsest level
-_PLAN = Plan(m=8, tension=(30, 10, 5), sweeps=(1, 2, 3))
+_PLAN = Plan(m=3, tension=(80, 15, 3), sweeps=(1, 1, 5))
+_EVEN_SHARE = 0.5  # mass that every pixel has, beside the mean gradient: less crowds the cells onto structure
 
 
 def flic(request: Request) -> tuple[np.ndarray, int]:
     """Bordered labels and their count."""
     levels = pyramid.build(request.level, _CELL_PIXELS * request.n_segments, request.workers)
-    labels, count = first_cells(request, levels[-1])
-    return descend(levels, labels, count, _PLAN._replace(m=_PLAN.m * request.compactness), request.workers), count
+    mass = gradient(levels[-1], request.workers)
+    mass += np.float32(_EVEN_SHARE * max(request.compactness, 1) ** 2 * float(mass.sum()) / levels[-1].area + 1e-4)
+    labels, count = first_cells(request, levels[-1], mass)
+    seeds = measure_seeds(levels[-1], labels, count, request.workers)
+    return descend(levels, labels, seeds, _PLAN.at(request.compactness), request.workers), count

@@ -6,7 +6,7 @@ import numpy as np
 
 from sspx.compiling import kernel
 
-EPSILON = 2.0  # of Eq. 13, for distances in units of each superpixel's root mean square distance
+EPSILON = 1.0  # of Eq. 13, for distances in units of each superpixel's root mean square distance
 
 
 class Moments(NamedTuple):

@@ -7,8 +7,8 @@ from sspx.edges import detect
 from sspx.edges.gradient import gradient_edges
 from sspx.request import Request, make_request
 
-NU = 0.25  # the paper gives no value; lower stops fronts harder at edges and makes superpixels less compact
-_SLOWEST = 12.0  # the greatest exponent, which keeps sums of densities accurate in single precision
+NU = 0.12  # the paper gives no value; lower stops fronts harder at edges and makes superpixels less compact
+_SLOWEST = 4.5  # our cap on the exponent: without one, a few strong edges hold most of the area and draw every centre
 
 
 def density(

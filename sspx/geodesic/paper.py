@@ -22,7 +22,7 @@ from sspx.regions.tally import tally
 from sspx.request import Request
 
 T_SHIFT = 2.0  # pixels: a centre that moves less is stable (Eq. 24)
-_GROWTH = 0.15  # the share of N that may be split off in a round, so that centres settle in between
+_GROWTH = 0.3  # the share of N that may be split off in a round, so that centres settle in between
 _REST = 5  # rounds for which a merged superpixel may not split
 
 

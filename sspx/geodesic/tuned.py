@@ -1,44 +1,106 @@
-"""The default method: march with colour in the velocity, overshoot the count, merge, and refine the borders."""
+"""The default method: march with colour in the velocity, overshoot the count, merge, and refine the borders.
+
+It takes the paper's splitting-merging scheme (section 4.1) to its limit. Splitting everything first and merging once
+needs one march in place of thirty, and what is merged can be decided with whole regions in view.
+"""
+
+from typing import NamedTuple
 
 import numpy as np
 
 from sspx import edges, gate, pyramid
-from sspx.edges.gradient import smooth
+from sspx.edges.gradient import gradient
 from sspx.flic.descent import Plan, descend
+from sspx.flic.move import measure_seeds, seeds_of_tally
+from sspx.geodesic.affinity import Perceptron, perceptron
 from sspx.geodesic.marching import Velocity
 from sspx.geodesic.start import first_centres, grow
-from sspx.regions.merging import colour_cost, merge, rename
-from sspx.regions.tally import MASS, tally
+from sspx.pyramid import Level
+from sspx.regions.merging import merge, rename
+from sspx.regions.tally import MASS, Tally, tally
 from sspx.request import Request
 
-P = dict(work=256, over=6, cell=8, nu=0.5, colour=0.1, floor=0.1, m1=6, t1=10, t1b=5, s1=1, s1b=1, m2=0, t2=30, s2=2)
-COST = colour_cost
+# Merging is done on the coarsest level that has this many pixels, in all and for each superpixel.
+_WORKING_AREA, _WORKING_CELL = 100_000, 256
+_OVERSHOOT = 6  # fragments per superpixel: more is slower and a little more accurate ...
+_FRAGMENT_AREAS = (32, 50)  # ... while their mean area on a small image stays between these
+_MARCHING_CELL = 8  # the least mean area of a fragment on the level where fronts march
+_IMPORTANCE_POWER = 1.5  # makes the density after merging about proportional to the importance
 
 
-def fine_graph(request):
-    n, workers = request.n_segments, request.workers
-    levels = pyramid.build(request.level, max(P["work"] * n, 100_000), workers)
-    work = levels[-1]
-    strength = edges.detect(work, request.edges, n, workers)
-    count = max(n, min(int(max(P["over"] * n,P.get("least",0))), work.area // 4))
-    coarse = pyramid.build(work, P["cell"] * count, workers)
-    top = coarse[-1]
-    coarse_strength = gate.resize(strength, top.shape)
-    mass = smooth(coarse_strength, np.sqrt(top.area / count)) + np.float32(P["floor"])
-    centres = first_centres(request, top, mass, count)
-    count = len(centres)
-    labels = grow(top, np.exp(coarse_strength / np.float32(P["nu"])), centres, Velocity(P["colour"]), workers)
-    labels = descend(coarse, labels, count, Plan(P["m1"], (P["t1"], P["t1b"]), (P["s1"], P["s1b"])), workers)
-    graph = tally(work.planes[:, 1:-1, 1:-1], labels, count, strength, workers=workers)
-    if request.importance is not None:
-        weight = gate.resize(request.importance, work.shape) ** 1.5
-        graph.regions[:, MASS] = np.bincount(np.maximum(labels[1:-1, 1:-1], -1).ravel() + 1, weight.ravel())[1:]
-    return levels, labels, graph
+class Recipe(NamedTuple):
+    """What depends on the kind of edge map."""
+
+    nu: float  # of Eq. 2
+    even_mass: float  # what flat ground weighs beside the edge map when seeds are placed
+    colour: float  # of the velocity
+    fragments: Plan
+    superpixels: Plan
 
 
-def geodesic(request: Request) -> tuple[np.ndarray, int]:
-    levels, labels, graph = fine_graph(request)
-    graph, renamed = merge(graph, request.n_segments, COST)
+_GRADIENT = Recipe(nu=0.08, even_mass=0.05, colour=0.2, fragments=Plan(2, (15, 5), (1,)), superpixels=Plan(0.5, (100,), (2,)))
+_LEARNED = Recipe(nu=0.2, even_mass=0.1, colour=0.2, fragments=Plan(2, (15, 5), (1,)), superpixels=Plan(0.5, (100,), (2,)))
+
+
+class Evidence(NamedTuple):
+    """The image as the merging sees it."""
+
+    levels: list[Level]  # from the full size to the working level
+    strength: np.ndarray  # the edge map at the working level
+    recipe: Recipe
+    model: Perceptron
+
+
+def geodesic(request: Request, evidence: Evidence | None = None) -> tuple[np.ndarray, int]:
+    """Bordered labels and their count."""
+    evidence = evidence or gather_evidence(request)
+    labels, graph = fragments(request, evidence)
+    graph, renamed = merge(graph, request.n_segments, evidence.model.cost)
     rename(labels, renamed, request.workers)
-    count = len(graph.regions)
-    return descend(levels, labels, count, Plan(P["m2"], (P["t2"],), (P["s2"],)), request.workers), count
+    return refine(request, evidence, labels, graph), len(graph.regions)
+
+
+def gather_evidence(request: Request) -> Evidence:
+    """Build the pyramid and detect edges. The gradient is left raw, since the perceptron does Eq. 2's normalising."""
+    least_area = max(_WORKING_AREA, _WORKING_CELL * request.n_segments)
+    levels = pyramid.build(request.level, least_area, request.workers)
+    if isinstance(request.edges, str) and request.edges == "gradient":
+        return Evidence(levels, gradient(levels[-1], request.workers), _GRADIENT, perceptron("gradient"))
+    strength = edges.detect(levels[-1], request.edges, request.n_segments, request.workers)
+    return Evidence(levels, strength, _LEARNED, perceptron("learned"))
+
+
+def fragments(request: Request, evidence: Evidence) -> tuple[np.ndarray, Tally]:
+    """Far too many superpixels on the working level, and their tally."""
+    level, recipe, workers = evidence.levels[-1], evidence.recipe, request.workers
+    regularity = max(request.compactness, 1) ** 2  # above the default, the image has less and less of a say
+    count = _fragment_count(request.n_segments, level.area, regularity)
+    levels = pyramid.build(level, _MARCHING_CELL * count, workers)
+    strength = pyramid.shrink(evidence.strength, levels[-1].shape, np.maximum) / np.float32(regularity)
+    centres = first_centres(request, levels[-1], strength + np.float32(recipe.even_mass), count)
+    density = np.exp(strength / np.float32(recipe.nu))
+    labels = grow(levels[-1], density, centres, Velocity(recipe.colour / regularity**2), workers)
+    seeds = measure_seeds(levels[-1], labels, len(centres), workers)
+    labels = descend(levels, labels, seeds, recipe.fragments.at(request.compactness), workers)
+    return labels, weighed_tally(request, level, labels, len(centres), evidence.strength)
+
+
+def _fragment_count(n_segments: int, area: int, regularity: float) -> int:
+    most, least = area / _FRAGMENT_AREAS[0], min(area, 2 * _WORKING_AREA) / _FRAGMENT_AREAS[1]
+    count = min(max(min(_OVERSHOOT * n_segments, most), least, 2 * n_segments), area / 2)
+    return max(n_segments, int(n_segments * (count / n_segments) ** (1 / regularity)))
+
+
+def weighed_tally(request: Request, level: Level, labels: np.ndarray, count: int, strength: np.ndarray) -> Tally:
+    """A tally in which important regions weigh more, or merging would undo the importance."""
+    graph = tally(level.planes[:, 1:-1, 1:-1], labels, count, strength, workers=request.workers)
+    if request.importance is not None:
+        weight = gate.resize(request.importance, level.shape) ** _IMPORTANCE_POWER
+        graph.regions[:, MASS] = np.bincount(np.maximum(labels[1:-1, 1:-1], -1).ravel() + 1, weight.ravel())[1:]
+    return graph
+
+
+def refine(request: Request, evidence: Evidence, labels: np.ndarray, graph: Tally) -> np.ndarray:
+    """Smooth merged labels and bring them from the working level to full size."""
+    plan = evidence.recipe.superpixels.at(request.compactness)
+    return descend(list(evidence.levels), labels, seeds_of_tally(graph.regions), plan, request.workers)

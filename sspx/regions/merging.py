@@ -9,7 +9,7 @@ from sspx.compiling import kernel
 from sspx.pyramid import STEP
 from sspx.regions.tally import AREA, COLOUR, LENGTH, MASS, Tally, contract
 
-_SHARE = 0.35  # borders tried in a round, per region: fewer follows the strict order more closely, in more rounds
+_SHARE = 0.5  # borders tried in a round, per region: fewer follows the strict order more closely, in more rounds
 _CRUMBS = 0.25  # by how much a region may grow in a round through further, much smaller neighbours
 
 u32 = np.uint32

@@ -23,6 +23,12 @@ class Tally(NamedTuple):
     borders: np.ndarray  # (E, 3) float64
 
 
+class _Scratch(NamedTuple):
+    lines: np.ndarray  # (2, 1 + C, W): this row and the next, of the edge map and of each channel
+    columns: np.ndarray  # (COLOUR + C, W): sums over the run of pixels that ends in this row
+    listed: np.ndarray  # (W,) where the label changes
+
+
 def tally(
     values: np.ndarray,
     labels: np.ndarray,
@@ -39,12 +45,15 @@ def tally(
     """
     edges = np.empty((0, 0), f32) if edges is None else edges
     boxes = np.empty((0, 4), np.int32) if boxes is None else boxes
+    channels, _, width = values.shape
 
     def measure(top: int, bottom: int) -> Tally:
-        room, found = 3 * count, -1  # enough for connected regions, whose graph is planar
+        room, found = 3 * count + 1, -1  # enough for connected regions, whose graph is planar
         while found < 0:
-            empty, slots = _empty(count, COLOUR + len(values), room)
-            found = _scan(values, labels, edges, top, bottom, *empty, slots, boxes)
+            empty, slots = _empty(count, COLOUR + channels, room)
+            lines, columns = np.zeros((2, 1 + channels, width)), np.zeros((COLOUR + channels, width))
+            scratch = _Scratch(lines, columns, np.empty(width, u32))
+            found = _scan(values, labels, edges, top, bottom, empty, slots, boxes, scratch)
             room *= 4
         return Tally(empty.regions, empty.pairs[:found], empty.borders[:found])
 
@@ -61,6 +70,14 @@ def contract(graph: Tally, renamed: np.ndarray, count: int) -> Tally:
     empty, slots = _empty(count, graph.regions.shape[1], len(graph.pairs))
     found = _contract(*graph, renamed, *empty, slots)
     return Tally(empty.regions, empty.pairs[:found], empty.borders[:found])
+
+
+def shrunk(graph: Tally, factor: int) -> Tally:
+    """The tally as it would be on an image this many times smaller each way."""
+    regions = graph.regions / factor**2
+    regions[:, [ROW, COL]] /= factor
+    regions[:, FRAME] *= factor
+    return Tally(regions, graph.pairs, graph.borders / factor)
 
 
 def empty_boxes(count: int, shape: tuple[int, ...]) -> np.ndarray:
@@ -102,56 +119,91 @@ def _scan(
     edges: np.ndarray,
     top: int,
     bottom: int,
-    regions: np.ndarray,
-    pairs: np.ndarray,
-    borders: np.ndarray,
+    graph: Tally,
     slots: np.ndarray,
     boxes: np.ndarray,
+    scratch: _Scratch,
 ) -> int:
-    """Returns the number of borders, or -1 if there is no room for them."""
-    found = 0
-    for i in range(bottom - top):
-        row = u32(top + i)
-        above, here, below = labels[row], labels[row + 1], labels[row + 2]
-        for col in range(len(here) - 2):
-            label = here[col + 1]
-            if label < 0:
-                continue
-            sums = regions[u32(label)]
-            squares = 0.0
-            for channel in range(len(values)):
-                value = np.float64(values[channel, row, col])
-                sums[COLOUR + channel] += value
-                squares += value * value
-            sums[AREA] += 1
-            sums[MASS] += 1
-            sums[ROW] += row
-            sums[COL] += col
-            sums[SQUARES] += squares
-            sums[FRAME] += (here[col] < 0) + (here[col + 2] < 0) + (above[col + 1] < 0) + (below[col + 1] < 0)
-            if len(edges):
-                sums[EDGES] += edges[row, col]
-            if len(boxes):
-                widen(boxes[u32(label)], row, col)
-            if (here[col + 2] == label) & (below[col + 1] == label):
-                continue
-            for down in range(2):
-                row2, col2 = u32(row + down), u32(col + 1 - down)
-                other = labels[row2 + 1, col2 + 1]
-                if other == label or other < 0:
+    """Sum down the columns, which vectorises, and hand a column's sum to its region only where the label changes.
+
+    Returns the number of borders, or -1 if there is no room for them.
+    """
+    regions, pairs, borders = graph
+    lines, columns, listed = scratch
+    width, found = len(listed), 0
+    for row in range(top - 1, bottom):
+        line, next_line = lines[row & 1], lines[(row + 1) & 1]
+        _load(values, edges, min(row + 1, values.shape[1] - 1), next_line)
+        if row < top:
+            continue
+        here, below = labels[row + 1], labels[row + 2]
+        _accumulate(line, labels[row], here, below, columns)
+        for down in range(2):
+            others, beyond = (below[1:], next_line) if down else (here[2:], line)
+            everywhere, changes = down and row == bottom - 1, 0
+            for col in range(width):
+                listed[u32(changes)] = col
+                changes += (here[col + 1] != others[col]) | everywhere
+            for change in range(changes):
+                col = listed[change]
+                label, other = here[col + 1], others[col]
+                if down:
+                    _hand_over(columns, label, row, col, regions, boxes)
+                if (label < 0) | (other < 0) | (label == other):
                     continue
                 border = u32(_find(label, other, pairs, slots, found))
                 found += border == found
                 if found == len(pairs):
                     return -1
-                step = 0.0
-                for channel in range(len(values)):
-                    step += (np.float64(values[channel, row, col]) - np.float64(values[channel, row2, col2])) ** 2
+                across, step = u32(col + 1 - down), 0.0
+                for channel in range(len(line) - 1):
+                    step += (line[channel + 1, col] - beyond[channel + 1, across]) ** 2
                 borders[border, LENGTH] += 1
-                borders[border, CONTRAST] += np.sqrt(step)
-                if len(edges):
-                    borders[border, STRENGTH] += 0.5 * (edges[row, col] + edges[row2, col2])
+                borders[border, STRENGTH] += 0.5 * (line[0, col] + beyond[0, across])
+                borders[border, CONTRAST] += np.sqrt(f32(step))
     return found
+
+
+@kernel
+def _load(values: np.ndarray, edges: np.ndarray, row: int, line: np.ndarray) -> None:
+    for col in range(edges.shape[1]):
+        line[0, col] = edges[u32(row), col]
+    for channel in range(len(values)):
+        for col in range(values.shape[2]):
+            line[channel + 1, col] = values[channel, u32(row), col]
+
+
+@kernel(fast=True)
+def _accumulate(line: np.ndarray, above: np.ndarray, here: np.ndarray, below: np.ndarray, columns: np.ndarray) -> None:
+    for col in range(line.shape[1]):
+        columns[AREA, col] += 1
+        columns[FRAME, col] += (here[col] < 0) + (here[col + 2] < 0) + (above[col + 1] < 0) + (below[col + 1] < 0)
+    for col in range(line.shape[1]):
+        columns[EDGES, col] += line[0, col]
+    for channel in range(len(line) - 1):
+        for col in range(line.shape[1]):
+            columns[COLOUR + channel, col] += line[channel + 1, col]
+            columns[SQUARES, col] += line[channel + 1, col] ** 2
+
+
+@kernel(fast=True, inline=True)
+def _hand_over(columns: np.ndarray, label: int, row: int, col: int, regions: np.ndarray, boxes: np.ndarray) -> None:
+    """Move the sums of a run of pixels that ends at (row, col) to their region."""
+    area = columns[AREA, col]
+    if label >= 0:
+        sums = regions[u32(label)]
+        sums[AREA] += area
+        sums[MASS] += area
+        sums[ROW] += area * (row - 0.5 * (area - 1))
+        sums[COL] += area * col
+        for column in range(FRAME, len(sums)):
+            sums[column] += columns[column, col]
+        if len(boxes):
+            widen(boxes[u32(label)], row, col)
+            widen(boxes[u32(label)], row + 1 - int(area), col)
+    columns[AREA, col] = 0
+    for column in range(FRAME, len(columns)):
+        columns[column, col] = 0
 
 
 @kernel

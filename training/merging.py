@@ -1,0 +1,96 @@
+"""Fit the merge cost on the BSDS500 training images: python training/merging.py BSDS_FOLDER
+
+It takes a few minutes on one core, and must be run again after training/edges.py. Borders are sampled while merging
+runs, first under the plain colour cost and then under the first fit, so that the final fit sees the cases it will meet.
+"""
+
+import argparse
+from pathlib import Path
+
+import numpy as np
+
+import sspx
+from sspx.geodesic import affinity, tuned
+from sspx.regions.merging import colour_cost, merge
+from sspx.regions.tally import AREA
+from sspx.request import make_request
+
+COUNTS = (30, 100, 200, 400, 800)
+UNITS, STEPS, BATCH, DECAY = 16, 12000, 1024, 0.02
+
+
+def vary(image, rng):
+    """Some images are seen grey, noisy or faint."""
+    kind = rng.random()
+    if kind < 0.15:
+        return image.mean(2).astype(np.uint8)
+    if kind < 0.25:
+        return (image + rng.normal(0, rng.uniform(3, 15), image.shape)).clip(0, 255).astype(np.uint8)
+    return (image * rng.uniform(0.4, 1)).astype(np.uint8) if kind < 0.35 else image
+
+
+def sample_borders(image, people, edges, cost, rng):
+    """Rows of cues, each followed by how unlike the two sides are in people's segmentations, and by a weight."""
+    request = make_request(vary(image, rng), int(rng.choice(COUNTS)), edges=edges)
+    labels, graph = tuned.fragments(request, tuned.gather_evidence(request))
+    (count, columns), flat, rows = graph.regions.shape, labels[1:-1, 1:-1].ravel().astype(int), []
+    segments = [np.unique(drawn, return_inverse=True)[1].ravel() for drawn in people]
+    overlaps = [np.bincount(s * count + flat, minlength=(s.max() + 1) * count).reshape(-1, count).T for s in segments]
+
+    def recording_cost(extended):
+        """The overlaps ride along as further columns, which add up as regions merge."""
+        plain = extended._replace(regions=extended.regions[:, :columns].copy())
+        costs = cost(plain)
+        drawn = rng.integers(len(costs), size=200)
+        drawn[80:] = np.argsort(costs)[drawn[80:] // 3]  # the cheap ones decide the result
+        a, b = extended.regions[extended.pairs[drawn].T]
+        difference = a[:, columns:] / a[:, [AREA]] - b[:, columns:] / b[:, [AREA]]
+        unlike, weight = (difference**2).sum(1) / (2 * len(people)), np.sqrt(np.minimum(a[:, AREA], b[:, AREA]))
+        rows.append(np.column_stack([affinity.cues(plain).T[drawn], unlike, weight]))
+        return costs
+
+    merge(graph._replace(regions=np.hstack([graph.regions, *overlaps])), request.n_segments * 2 // 3, recording_cost)
+    return np.vstack(rows).astype(np.float32)
+
+
+def fit(rows, rng):
+    """Weighted cross-entropy, by Adam with weight decay."""
+    cues, unlike, weight = rows[:, :-2], rows[:, -2], rows[:, -1] / rows[:, -1].mean()
+    mean, spread = cues.mean(0), cues.std(0)
+    cues = (cues - mean) / spread
+    starts = rng.normal(0, 0.2, (UNITS, affinity.N_CUES)), np.zeros(UNITS), rng.normal(0, 0.2, UNITS), np.array([-2])
+    hidden, bias, output, offset = weights = [start.astype(np.float32) for start in starts]
+    momenta, powers = [0 * w for w in weights], [0 * w + 1e-4 for w in weights]
+    for step in range(STEPS):
+        batch = rng.integers(len(cues), size=BATCH)
+        units = np.maximum(cues[batch] @ hidden.T + bias, 0)
+        error = (1 / (1 + np.exp(-units @ output - offset)) - unlike[batch]) * weight[batch] / BATCH
+        blame = error[:, None] * output * (units > 0)
+        slopes = blame.T @ cues[batch], blame.sum(0), error @ units, error.sum()
+        for values, slope, momentum, power in zip(weights, slopes, momenta, powers, strict=True):
+            momentum += 0.1 * (slope - momentum)
+            power += 0.01 * (slope**2 - power)
+            values -= 0.01 * (1 - step / STEPS) * (momentum / (np.sqrt(power) + 1e-8) + DECAY * values)
+    return affinity.Perceptron(hidden / spread, (bias - hidden / spread @ mean)[:, None], output, offset)
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("bsds", type=Path)
+    parser.add_argument("--edges", nargs="+", default=["gradient", "learned"])
+    args = parser.parse_args()
+    cases = [
+        (sspx.read_image(path), sspx.read_ground_truth(args.bsds / "groundTruth/train" / f"{path.stem}.mat"))
+        for path in sorted((args.bsds / "images/train").glob("*.jpg"))
+    ]
+    for edges in args.edges:
+        rng, cost, rows = np.random.default_rng(0), colour_cost, []
+        for passes in (1, 2):
+            rows += [sample_borders(*case, edges, cost, rng) for case in cases * passes]
+            model = fit(np.vstack(rows), rng)
+            cost = model.cost
+        np.savez(Path(affinity.__file__).with_name(f"affinity_{edges}.npz"), **model._asdict())
+
+
+if __name__ == "__main__":
+    main()
