@@ -18,7 +18,8 @@ SUBJECTS = [
 ]
 PASTED = 0.3  # share of pictures whose subject is moved to another ground, so that the two cannot be learned as a pair
 BACKDROP = 0.07  # share of the rest that stand before a plain backdrop
-TWINNED = 0.08  # share that are put beside their mirror image, for want of pictures with two like objects
+TURNED = 0.12  # share that lie on their side, which makes tall subjects of long ones
+TWINNED = 0.05  # share that are put beside their mirror image, for want of pictures with two like objects
 BLURRED = 0.15  # share whose ground is out of focus
 
 
@@ -43,6 +44,8 @@ def draw(bsds: Path, index: int, rng: np.random.Generator, *, plain: bool = Fals
     example = Example(image, subject, people[rng.integers(len(people))])
     if plain:
         return reframe(example, rng)
+    if rng.random() < TURNED:
+        example = Example(*(np.rot90(values) for values in example))
     example = reframe(example, rng)
     if rng.random() < TWINNED and not example.subject[:, -1].any():
         rows, cols = example.subject.shape
@@ -52,7 +55,7 @@ def draw(bsds: Path, index: int, rng: np.random.Generator, *, plain: bool = Fals
     ground = image
     if rng.random() < PASTED:
         ground, segments = empty_ground(bsds, subject.shape, rng)
-        segments = np.where(subject, segments.max() + 1, segments)
+        ground, segments = recolour(ground, rng), np.where(subject, segments.max() + 1, segments)
     elif rng.random() < BACKDROP:
         ramp = np.linspace(0, rng.choice([0, 60]), len(image))[:, None, None]
         ground, segments = np.choose(rng.integers(3), [255, 0, rng.uniform(0, 255, 3)]) - ramp, subject.astype(int)
@@ -67,10 +70,10 @@ def draw(bsds: Path, index: int, rng: np.random.Generator, *, plain: bool = Fals
 def reframe(example: Example, rng: np.random.Generator) -> Example:
     """Frame the subject, or one piece of it, as a photographer might."""
     pieces = ndimage.label(example.subject, np.ones((3, 3)))[0]
-    focus = example.subject if rng.random() < 0.4 else pieces == rng.choice(pieces[pieces > 0])
+    focus = example.subject if rng.random() < 0.3 else pieces == rng.choice(pieces[pieces > 0])
     box = np.reshape(bounding_box(focus), (2, 2))
     size = box[1] - box[0]
-    margins = rng.uniform(0.2, 1, (2, 2)) * np.exp(rng.uniform(-1.9, 0.5)) * (size + size.max()) / 2
+    margins = rng.uniform(0.2, 1, (2, 2)) * np.exp(rng.uniform(-1.9, 0.35)) * (size + size.max()) / 2
     margins = np.where(rng.random((2, 2)) < [[0.03, 0.06], [0.2, 0.06]], -rng.uniform(0, 0.3) * size, margins)
     margins += np.maximum(130 - size - margins.sum(0), 0) / 2
     (top, left), (bottom, right) = np.clip(box + margins * [[-1], [1]], 0, focus.shape).astype(int).tolist()

@@ -49,14 +49,15 @@ def fit_borders(rows: np.ndarray) -> np.ndarray:
 def network_example(bsds: Path, seed: int) -> tuple[np.ndarray, ...]:
     """Tables and targets, without hints and with them; then the relations and the areas, which they share."""
     rng = np.random.default_rng(seed)
-    example = closure_examples.draw(bsds, seed % len(closure_examples.SUBJECTS), rng)
-    view = scene.survey(example.image, edges=EDGE_KINDS[int(rng.random() < 0.35)])
+    turn, index = divmod(seed, len(closure_examples.SUBJECTS))
+    example = closure_examples.draw(bsds, index, rng)
+    view = scene.survey(example.image, edges=EDGE_KINDS[turn % 3 == 0])
     measured = cues.measure_cues(view)
 
     def share(mask: np.ndarray) -> np.ndarray:
         return sspx.pool(mask.astype(np.float32), view.labels).ravel()
 
-    tables, targets = [network.with_hints(measured, None, None)], [share(example.subject)]
+    tables, targets = [network.with_hints(measured, *np.zeros((2, scene.N_SEGMENTS), bool))], [share(example.subject)]
     for _ in range(HINTED_VERSIONS):
         wanted, inside, outside = closure_examples.hints(example, rng)
         targets.append(share(wanted))
@@ -123,8 +124,8 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("bsds", type=Path)
     parser.add_argument("output", type=Path)
-    parser.add_argument("--pictures", type=int, default=8000, help="each takes 1.6 MB of memory")
-    parser.add_argument("--steps", type=int, default=4000)
+    parser.add_argument("--pictures", type=int, default=4770, help="each takes 1.6 MB of memory")
+    parser.add_argument("--steps", type=int, default=10_000)
     options = parser.parse_args()
 
     images = range(len(closure_examples.SUBJECTS))

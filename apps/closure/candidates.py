@@ -4,7 +4,7 @@ import numpy as np
 
 from sspx.apps.closure.cuts import INSIDE, Problem, nested_sets
 
-GROUND_PRICE = 8.0  # gap, in image sides, for taking in a whole image of ground; lower trusts edges over saliency
+GROUND_PRICE = 30.0  # gap, in image sides, for taking in a whole image of ground; lower trusts edges over saliency
 FRAME_PRICE = 0.1  # the paper counts the frame as pure gap, which shuts out every object that touches it
 LEAST_WEIGHT = 0.01  # of area that is not salient at all, so that closed contours in the ground are found too
 LEAST_PIECE = 0.1  # of the largest piece of a cut: smaller ones are specks
@@ -18,15 +18,18 @@ def weigh(problem: Problem, saliency: np.ndarray) -> Problem:
     )
 
 
-def gather(problems: list[Problem], hints: np.ndarray) -> np.ndarray:
+def gather(problems: list[Problem], hints: np.ndarray, bridges: np.ndarray) -> np.ndarray:
     """Distinct figures, as the rows of a boolean (m, n) array.
 
-    With hints inside, a cut gives the pieces that hold them. Otherwise it gives each piece, and all of them together.
+    Without hints inside, a cut gives each of its pieces, and all of them together. With them, it gives the pieces
+    that hold them, and those joined to these through the nodes of `bridges`: a cut may drop a thin neck, and the head
+    is still part of the bird.
     """
     cuts = _distinct(np.vstack(nested_sets(problems, hints)))
-    piece = _pieces(cuts, problems[0].pairs)
     if (hints == INSIDE).any():
-        return _distinct(np.isin(piece, piece[:, hints == INSIDE]))
+        piece = _pieces(cuts | bridges, problems[0].pairs)
+        return _distinct(cuts & np.isin(piece, piece[:, hints == INSIDE]))
+    piece = _pieces(cuts, problems[0].pairs)
     size = np.bincount(piece.ravel(), (cuts * problems[0].area).ravel())[piece]
     cuts &= size >= LEAST_PIECE * size.max(1, keepdims=True, initial=0)
     names, first = np.unique(piece[cuts], return_index=True)

@@ -126,7 +126,7 @@ def _solve(graph: "nx.Graph", n_figures: int, method: str, hints: Hints, refine:
     # A saliency that the user has set stands; the network's own is revised in the light of the hints.
     readings = np.where(saliency == source.estimate[rows], source.readings(inside, outside)[:, rows], saliency)
     problems = [problem] if method == "paper" else [candidates.weigh(problem, reading) for reading in readings]
-    sets = candidates.gather(problems, fixed)
+    sets = candidates.gather(problems, fixed, bridges=readings[0] > 0.5)
     sets = sets[sets @ problem.area > 0]
     costs = problem.gap_of(sets) / (sets @ problem.area)
     scores = ranking.expected_f(sets, problem.area, readings[:1])[:, 0]

@@ -30,9 +30,14 @@ class Source:
     estimate: np.ndarray  # the saliency that the object network gave each row
 
     def readings(self, inside: np.ndarray, outside: np.ndarray) -> np.ndarray:
-        """The object network's readings, (readings, rows), given boolean hints for the rows."""
+        """The object network's readings, (readings, rows), given boolean hints for the rows.
+
+        The last one supposes that the subject keeps clear of the frame, which finds the watch on an arm.
+        """
         inside, outside = (self.overlap.T @ hinted > 0 for hinted in (inside, outside))
-        return (self.overlap @ salient.sigmoid(salient.object_log_odds(self.cues, inside, outside & ~inside)).T).T
+        framed = outside | (self.scene.regions.frame_length > 0)
+        usual, clear = (salient.read_subject(self.cues, inside, out & ~inside) for out in (outside, framed))
+        return (self.overlap @ np.vstack([usual, clear[0]]).T).T
 
 
 def gap_graph(
@@ -80,7 +85,7 @@ def gap_graph(
         view = _seen_through(scene, image, rows)
         overlap = _overlap(view, scene)
     cues = salient.measure_cues(scene)
-    estimate = overlap @ salient.sigmoid(salient.object_log_odds(cues)[0])
+    estimate = overlap @ salient.read_subject(cues)[0]
     chance = estimate
     if saliency is not None and (given := sspx.as_map(saliency, view.labels.shape, "saliency")).any():
         chance = sspx.pool(given, view.labels).ravel()

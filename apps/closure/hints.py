@@ -93,8 +93,8 @@ def _as_box(box: ArrayLike | None, shape: tuple[int, int]) -> Box:
         top, left, bottom, right = np.rint(sides).clip(0, shape * 2).astype(int).tolist()
         if top < bottom and left < right:
             return top, left, bottom, right
-    raise ValueError(f"box is {box}; pass (top, left, bottom, right) round some pixels of the {shape} image")
+    raise ValueError(f"box is {box!r}; pass (top, left, bottom, right) round some pixels of the {shape} image")
 
 
 def _within(points: np.ndarray, box: Box) -> np.ndarray:
-    return ((points >= box[:2]) & (points < box[2:])).all(1)
+    return np.asarray(((points >= box[:2]) & (points < box[2:])).all(1))

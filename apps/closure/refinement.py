@@ -11,6 +11,7 @@ LIKENESS = 12.0  # colours this far apart, out of 255, have a quarter of a vote;
 FIRMNESS = 3.0  # how much a majority is amplified; lower leaves a softer edge where the colours say little
 MATTE_RADIUS = 2  # pixels from which the colours on the two sides of the outline are estimated
 NOISE = 12.0  # out of 255: where the two sides differ by less, the edge is smoothed and not read from the colours
+CAUTION = 4.0  # the weight of noise and texture against contrast: a smooth edge against a faithful one
 
 f32 = np.float32
 
@@ -118,6 +119,9 @@ def _matte(alpha: np.ndarray, guide: np.ndarray, band: np.ndarray, matted: np.nd
             average = covered / count
             contrast += step * step
             along += step * (guide[row, col, k] - ground)
+            # The variance that is left within the two sides.
             doubt += NOISE * NOISE + squares / count - (total / count) ** 2 - average * (1 - average) * step * step
-        smooth = 0.5 + 2 * (average - 0.5) + 0.3 * (alpha[row, col] / 255 - 0.5)
-        matted[row, col] = min(max(255 * (along + 4 * doubt * smooth) / (contrast + 4 * doubt) + 0.5, 0.0), 255.0)
+        smooth = 0.5 + FIRMNESS * (average - 0.5)
+        matted[row, col] = min(
+            max(255 * (along + CAUTION * doubt * smooth) / (contrast + CAUTION * doubt) + 0.5, 0.0), 255.0
+        )

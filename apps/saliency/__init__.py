@@ -2,10 +2,10 @@
 
 from sspx.apps.saliency.cues import Cues, measure_cues
 from sspx.apps.saliency.fixations import gbvs
-from sspx.apps.saliency.network import object_log_odds
+from sspx.apps.saliency.network import read_subject
 from sspx.apps.saliency.plots import plot_weighting
 from sspx.apps.saliency.resizing import fit_shape, resize
-from sspx.apps.saliency.scene import Scene, separation, sigmoid, survey
+from sspx.apps.saliency.scene import Scene, separation, survey
 from sspx.apps.saliency.subjects import objects
 from sspx.apps.saliency.weighting import STRENGTH, importance, segment
 
@@ -17,12 +17,11 @@ __all__ = [
     "gbvs",
     "importance",
     "measure_cues",
-    "object_log_odds",
     "objects",
     "plot_weighting",
+    "read_subject",
     "resize",
     "segment",
     "separation",
-    "sigmoid",
     "survey",
 ]

@@ -17,6 +17,14 @@ COLOUR_UNIT = 12.0  # CIELAB distance at which two superpixels stop looking alik
 SPACE_UNIT = 0.2  # the same for position, in units of the image's sides
 FAR = 20.0  # distances are capped here, which keeps exp(−d) clear of slow subnormal numbers
 
+GEODESIC = 0  # the kinds of distance: all the borders on the easiest path,
+BARRIER = 1  # the strongest border that must be crossed,
+DRIFT = 2  # all the changes of colour on the smoothest path,
+COLOUR = 3
+LOOK = 4  # colour and texture,
+SPACE = 5
+ACROSS_EDGE, SAME_COLOUR = 0, 5  # two of the relations
+
 
 class Cues(NamedTuple):
     """The input of the object network, for n superpixels."""
@@ -27,36 +35,29 @@ class Cues(NamedTuple):
 
 
 def measure_cues(scene: Scene) -> Cues:
-    """Everything that the object network reads from a scene."""
+    """Everything that the object network reads from a scene. The factors only bring each cue to a range of about 1.
+
+    Examples
+    --------
+    >>> from sspx.apps.saliency import survey
+    >>> measure_cues(survey(np.eye(40))).relations.shape
+    (11, 256, 256)
+    """
     regions, n = scene.regions, len(scene.regions.area)
     area = (regions.area / regions.area.sum()).astype(np.float32)
     place = ((regions.centroid + 0.5) / scene.labels.shape - 0.5).astype(np.float32)
-    texture = np.log(sspx.pool(_roughness(scene.lab), scene.labels).reshape(n, -1) + 0.5)
-    parted = separation(scene)
-
-    colour = _pairwise(regions.mean) / COLOUR_UNIT
-    space = _pairwise(place) / SPACE_UNIT
-    look = np.hypot(colour / 1.5, 2 * _pairwise(texture))
-    geodesic = _path_lengths(_between_neighbours(scene, -np.log1p(-0.999 * parted), FAR), False)
-    barrier = _path_lengths(_between_neighbours(scene, 10 * parted, FAR), True)
-    drift = _path_lengths(_between_neighbours(scene, colour[tuple(regions.edge_index)] / 2, FAR), False)
-    distances = np.minimum(np.stack([geodesic, barrier, drift, colour, look, space]), FAR)
-
-    near = np.exp(-distances)
-    alike, beside = near[3] ** 2, near[5]
-    down, across = (place[:, axis] - place[:, axis, None] for axis in (0, 1))
-    related = [near[0] ** 3, near[0], near[1] ** 2, alike, near[4] ** 2 * beside, beside**2]
-    related += [beside * (down > abs(across)), beside * (-down > abs(across)), beside * (abs(across) > 2 * abs(down))]
-    touching = [_between_neighbours(scene, regions.border_length * share, 0) for share in (parted, 1 - parted)]
-    relations = np.stack([*touching, *(weights * area for weights in related)])
-    totals = relations.sum(-1, keepdims=True)
-    totals[:2] = totals[:2].sum(0)  # the two kinds of neighbour share one perimeter
-    relations /= totals + 1e-12
-
+    texture = np.log(sspx.pool(_roughness(scene.lab), scene.labels) + 0.5)
     frame = _frame_shares(scene.labels, n)
-    extent = near[:5] @ area
-    colour_centre = relations[5] @ place
+    parted = separation(scene)
+    distances = _distances(scene, parted, place, texture)
+    near = np.exp(-distances)
+    relations = _relations(scene, parted, near, place, area)
+
+    extent = near[:SPACE] @ area
+    same_colour = relations[SAME_COLOUR]
+    colour_centre = same_colour @ place
     columns = [
+        # Where it is, and how it looks.
         place[:, 0],
         abs(place),
         np.log(area * n),
@@ -66,17 +67,43 @@ def measure_cues(scene: Scene) -> Cues:
         np.linalg.norm(regions.mean[:, 1:3], axis=1) / 40,
         texture,
         texture - area @ texture,
-        relations[0].sum(1),
+        relations[ACROSS_EDGE].sum(1),
         np.full(n, scene.edge_kind == "learned"),
+        # How it stands to the frame and to the rest of the picture.
         np.sqrt(frame * n) / 4,
         np.log(extent.T) / 2,
-        *np.sqrt(near[:5] @ frame / np.sqrt(extent)[..., None]),  # boundary connectivity, side by side
-        np.log1p(colour @ area),  # contrast with the whole picture
+        *np.sqrt(near[:SPACE] @ frame / np.sqrt(extent)[..., None]),  # boundary connectivity, for each side
+        np.log1p(distances[COLOUR] @ area),  # contrast
         abs(colour_centre) * 2,
-        np.sqrt(np.maximum(relations[5] @ place**2 - colour_centre**2, 0)) * 4,  # how widely the colour is spread
-        *(nearness(distances[:4], side > 0) for side in frame.T),
+        np.sqrt(np.maximum(same_colour @ place**2 - colour_centre**2, 0)) * 4,  # how widely its colour is spread
+        *(nearness(distances[:LOOK], side > 0) for side in frame.T),
     ]
     return Cues(np.column_stack(columns).astype(np.float32), distances, relations)
+
+
+def _distances(scene: Scene, parted: np.ndarray, place: np.ndarray, texture: np.ndarray) -> np.ndarray:
+    colour = _pairwise(scene.regions.mean) / COLOUR_UNIT
+    look = np.hypot(colour / 1.5, 2 * _pairwise(texture))
+    geodesic = _between_neighbours(scene, -np.log1p(-0.999 * parted), FAR)
+    barrier = _between_neighbours(scene, 10 * parted, FAR)
+    drift = _between_neighbours(scene, colour[tuple(scene.regions.edge_index)] / 2, FAR)
+    for steps in (geodesic, barrier, drift):
+        _shorten_paths(steps, steps is barrier)
+    return np.minimum(np.stack([geodesic, barrier, drift, colour, look, _pairwise(place) / SPACE_UNIT]), FAR)
+
+
+def _relations(scene: Scene, parted: np.ndarray, near: np.ndarray, place: np.ndarray, area: np.ndarray) -> np.ndarray:
+    """Neighbours across an edge and across a gap; superpixels that are near in some way; those below, above, beside."""
+    lengths = scene.regions.border_length
+    touching = [_between_neighbours(scene, lengths * share, 0) for share in (parted, 1 - parted)]
+    joined, close = near[GEODESIC], near[SPACE]
+    related = [joined**3, joined, near[BARRIER] ** 2, near[COLOUR] ** 2, near[LOOK] ** 2 * close, close**2]
+    down, across = (place[:, axis] - place[:, axis, None] for axis in (0, 1))
+    related += [close * (down > abs(across)), close * (-down > abs(across)), close * (abs(across) > 2 * abs(down))]
+    relations = np.stack([*touching, *(weights * area for weights in related)])
+    totals = relations.sum(-1, keepdims=True)
+    totals[:2] = totals[:2].sum(0)  # the two kinds of neighbour share one perimeter
+    return relations / (totals + 1e-12)
 
 
 def nearness(distances: np.ndarray, chosen: np.ndarray) -> np.ndarray:
@@ -118,8 +145,8 @@ def _between_neighbours(scene: Scene, values: np.ndarray, elsewhere: float) -> n
     return matrix
 
 
-@kernel(fast=True, allocates=True)
-def _path_lengths(steps: np.ndarray, longest_step: bool) -> np.ndarray:
+@kernel(fast=True)
+def _shorten_paths(steps: np.ndarray, longest_step: bool) -> None:
     """Floyd and Warshall's shortest paths, in place. A path costs the sum of its steps, or else the longest."""
     for via in range(len(steps)):
         onward = steps[via]
@@ -133,4 +160,3 @@ def _path_lengths(steps: np.ndarray, longest_step: bool) -> np.ndarray:
             else:
                 for end in range(len(row)):
                     row[end] = min(row[end], first + onward[end])
-    return steps

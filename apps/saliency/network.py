@@ -5,12 +5,14 @@ from typing import Any
 
 import numpy as np
 
-from sspx.apps.saliency.cues import Cues, nearness
-from sspx.apps.saliency.scene import fitted
+from sspx.apps.saliency.cues import BARRIER, Cues, nearness
+from sspx.apps.saliency.scene import fitted, sigmoid
+
+HINT_REACH = 0.3  # the barrier at which a hint's pull has fallen to 1/e; higher leaks through faint edges
 
 
-def object_log_odds(cues: Cues, inside: np.ndarray | None = None, outside: np.ndarray | None = None) -> np.ndarray:
-    """The log-odds that each superpixel belongs to the subject of the picture.
+def read_subject(cues: Cues, inside: np.ndarray | None = None, outside: np.ndarray | None = None) -> np.ndarray:
+    """The chance that each superpixel belongs to the subject of the picture.
 
     Parameters
     ----------
@@ -21,15 +23,28 @@ def object_log_odds(cues: Cues, inside: np.ndarray | None = None, outside: np.nd
     -------
     (readings, n) array. Row 0 is the estimate. The other rows are rival readings of an ambiguous picture, trained so
     that at least one of them is right.
+
+    Examples
+    --------
+    >>> from sspx.apps.saliency import measure_cues, survey
+    >>> read_subject(measure_cues(survey(np.eye(40)))).shape
+    (5, 256)
     """
-    return forward(fitted("objects"), with_hints(cues, inside, outside), cues.relations).T.astype(np.float64)
+    inside, outside = (np.zeros(len(cues.table), bool) if hinted is None else hinted for hinted in (inside, outside))
+    log_odds = forward(fitted("objects"), with_hints(cues, inside, outside), cues.relations)
+    chance = sigmoid(log_odds.T.astype(np.float64))
+    # However sure the network is, what no edge parts from a hint goes with that hint.
+    pull_in, pull_out = (
+        np.exp(-cues.distances[BARRIER, h].min(0, initial=np.inf) / HINT_REACH) for h in (inside, outside)
+    )
+    pull = pull_in - pull_out
+    return chance + pull * np.where(pull > 0, 1 - chance, chance)
 
 
-def with_hints(cues: Cues, inside: np.ndarray | None, outside: np.ndarray | None) -> np.ndarray:
+def with_hints(cues: Cues, inside: np.ndarray, outside: np.ndarray) -> np.ndarray:
     """The table of cues, with columns for the nearness of each kind of hint."""
     columns = [cues.table]
     for hinted in (inside, outside):
-        hinted = np.zeros(len(cues.table), bool) if hinted is None else hinted
         columns += [hinted, np.full(len(hinted), hinted.any()), 2 * nearness(cues.distances, hinted)]
     return np.column_stack(columns).astype(np.float32)
 

@@ -5,9 +5,9 @@ from numpy.typing import ArrayLike
 
 import sspx
 from sspx.apps.saliency.cues import measure_cues
-from sspx.apps.saliency.network import object_log_odds
+from sspx.apps.saliency.network import read_subject
 from sspx.apps.saliency.resizing import resize
-from sspx.apps.saliency.scene import sigmoid, survey
+from sspx.apps.saliency.scene import survey
 
 
 def objects(image: ArrayLike, *, edges: str | ArrayLike = "learned") -> np.ndarray:
@@ -33,5 +33,5 @@ def objects(image: ArrayLike, *, edges: str | ArrayLike = "learned") -> np.ndarr
     scene = survey(image, edges=edges)
     if scene.is_flat:
         return np.zeros(image.shape[:2], np.float32)
-    chance = sigmoid(object_log_odds(measure_cues(scene))[0]).astype(np.float32)
+    chance = read_subject(measure_cues(scene))[0].astype(np.float32)
     return resize(chance[scene.labels], image.shape).clip(0, 1)

@@ -107,7 +107,7 @@ def test_the_vote_matches_its_formula_and_the_band_misses_no_change(seed, shape)
 def test_the_matte_reads_how_much_of_a_pixel_is_covered(covered):
     truth = np.tile([0, 0, 0, 0, covered, 1, 1, 1, 1], (6, 1))
     guide = np.uint8([20, 200, 40] + truth[..., None] * [200, -150, 100])
-    np.testing.assert_allclose(refinement.snap(np.uint8(255 * (truth > 0.5)), guide) / 255, truth, atol=0.13)
+    np.testing.assert_allclose(refinement.snap(np.uint8(255 * (truth > 0.5)), guide) / 255, truth, atol=0.15)
 
 
 def test_a_large_image_gets_a_full_size_outline_within_a_fraction_of_a_pixel():

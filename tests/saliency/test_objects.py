@@ -5,19 +5,22 @@ from scipy.sparse import csgraph
 from skimage import data, draw
 
 from sspx.apps import saliency
-from sspx.apps.saliency.cues import _path_lengths
+from sspx.apps.saliency.cues import _shorten_paths
 
 
 @given(st.integers(0, 10**6), st.integers(1, 12))
 def test_path_lengths_match_dijkstra_and_thresholding(seed, n):
     steps = np.triu(np.random.default_rng(seed).uniform(0.1, 2, (n, n)) ** 3, 1).astype(np.float32)
     steps += steps.T
-    np.testing.assert_allclose(_path_lengths(steps.copy(), False), csgraph.dijkstra(steps), rtol=1e-5)
+    sums, longest = steps.copy(), steps.copy()
+    _shorten_paths(sums, False)
+    _shorten_paths(longest, True)
+    np.testing.assert_allclose(sums, csgraph.dijkstra(steps), rtol=1e-5)
     barrier = np.zeros((n, n))
     for level in np.unique(steps)[::-1]:
         piece = csgraph.connected_components(steps <= level)[1]
         barrier[piece[:, None] == piece] = level
-    np.testing.assert_array_equal(_path_lengths(steps.copy(), True), barrier)
+    np.testing.assert_array_equal(longest, barrier)
 
 
 def test_a_whole_object_of_two_colours_is_found_on_grass():
