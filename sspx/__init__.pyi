@@ -35,5 +35,6 @@ from .regions.pooling import paint as paint
 from .regions.pooling import pool as pool
 from .segmentation import segment as segment
 from .segmentation import segment_nested as segment_nested
+from .video.tracking import segment_video as segment_video
 
 __version__: str

@@ -21,6 +21,7 @@ def tiles(
     n_segments: Annotated[int, Option("--n-segments", "-n", min=1, help="Superpixels in the whole image.")],
     labels: Annotated[Path | None, Option("--output", "-o", help="The labels: a .zarr folder.")] = None,
     tile_size: Annotated[int | None, Option(help="The longest side of a tile. Memory grows with its square.")] = None,
+    method: options.Method = "geodesic",
     engine: Engine,
     mask: options.Mask = None,
     no_data: options.NoData = None,
@@ -36,7 +37,12 @@ def tiles(
     check_suffix(labels, (".zarr",))
     check_outputs([labels], [image, *filter(None, [mask])], force=force)
     settings = engine.settings() | given(
-        tile_size=tile_size, mask=mask, no_data=no_data, start_label=start_label, channel_axis=channel_axis
+        method=method,
+        tile_size=tile_size,
+        mask=mask,
+        no_data=no_data,
+        start_label=start_label,
+        channel_axis=channel_axis,
     )
     start = time.perf_counter()
     with cluster_client(cluster) as client, working("tiles") as progress:

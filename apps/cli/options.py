@@ -18,6 +18,10 @@ _MANY = "Many files"
 
 Images = Annotated[list[Path], Argument(metavar="IMAGES", readable=False, help="Image files, or folders of them.")]
 Count = Annotated[int, Option("--n-segments", "-n", min=1, help="The exact number of superpixels.")]
+Method = Annotated[
+    Literal["geodesic", "flic", "geodesic-paper", "flic-paper"],
+    Option(metavar="NAME", help="geodesic is the most accurate, flic the fastest; add -paper for either as published."),
+]
 Force = Annotated[bool, Option("--force", "-f", help="Replace existing outputs.")]
 Json = Annotated[bool, Option("--json", help="Print a JSON line per input, with the version and the settings.")]
 Jobs = Annotated[int, Option("--jobs", "-j", min=1, max=1024, help="Work on this many at once.", rich_help_panel=_MANY)]
@@ -56,14 +60,8 @@ class Batch:
 
 @dataclass(frozen=True)
 class Engine:
-    """The settings of `sspx.segment`."""
+    """The settings that stills, clips and tiles share."""
 
-    method: Annotated[
-        Literal["geodesic", "flic", "geodesic-paper", "flic-paper"],
-        Option(
-            metavar="NAME", help="geodesic is the most accurate, flic the fastest; add -paper for either as published."
-        ),
-    ] = "geodesic"
     edges: Annotated[
         str | None,
         Option(

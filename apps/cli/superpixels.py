@@ -3,6 +3,8 @@
 import contextlib
 import itertools
 import time
+from collections import deque
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
@@ -30,6 +32,7 @@ def segment(
     graph: Annotated[Path | None, output(help="A picture of the adjacency graph.")] = None,
     regions: Annotated[Path | None, output(help="Areas, centroids, colours and neighbours, as .npz.")] = None,
     format: Annotated[Literal["npy", "tif", "png"], Option(help="Of the labels, unless -o names a file.")] = "npy",
+    method: options.Method = "geodesic",
     engine: Engine,
     saliency: options.Saliency = None,
     strength: options.Strength = None,
@@ -52,6 +55,7 @@ def segment(
     }
     settings = engine.settings() | given(
         n_segments=n_segments,
+        method=method,
         saliency=name_or_file(saliency, SALIENCY_MODELS, "--saliency"),
         strength=strength,
         mask=mask,
@@ -109,6 +113,9 @@ def video(
         float | None, Option(help="Frames per second of the overlay. By default the clip's, or 25.")
     ] = None,
     frames: Annotated[int | None, Option(min=1, help="Stop after this many frames.")] = None,
+    engine: Engine,
+    mask: options.Mask = None,
+    start_label: options.StartLabel = 0,
     force: options.Force = False,
     json: options.Json = False,
 ) -> None:
@@ -121,8 +128,8 @@ def video(
         labels, overlay = (beside.with_name(beside.stem + ending) for ending in ("-labels.npy", "-overlay.mp4"))
     check_suffix(labels, STACK_SUFFIXES)
     check_suffix(overlay, CLIP_SUFFIXES)
-    check_outputs([labels, overlay], inputs, force=force)
-    settings = given(n_segments=n_segments)
+    check_outputs([labels, overlay], [*inputs, *filter(None, [mask])], force=force)
+    settings = engine.settings() | given(n_segments=n_segments, mask=mask, start_label=start_label)
     start = time.perf_counter()
     with working("video") as progress, contextlib.ExitStack() as files:
         clip = sspx.read_clip(inputs if len(inputs) > 1 else inputs[0])
@@ -130,18 +137,31 @@ def video(
         add_picture = overlay and files.enter_context(
             sspx.clip_writer(overlay, rate=clip.rate if rate is None else rate)
         )
-        to_segment, to_draw = itertools.tee(itertools.islice(clip.frames, frames))
-        for count, (found, frame) in enumerate(
-            zip(sspx.segment_video(to_segment, **settings), to_draw, strict=True), 1
-        ):
+        waiting: deque[Any] = deque()  # frames that have been read, and not yet drawn
+        tracked = sspx.segment_video(_noted(itertools.islice(clip.frames, frames), waiting), **load_maps(settings))
+        for count, found in enumerate(tracked, 1):
+            frame = waiting.popleft()
             if add_labels:
                 add_labels(found)
             if add_picture:
-                add_picture(sspx.plots.draw_tracks(frame, found))
+                add_picture(
+                    sspx.plots.draw_tracks(
+                        sspx.plots.as_rgb(frame, value_range=engine.value_range), found - start_label
+                    )
+                )
             if total := frames or clip.length:
                 progress(count / total)
     seconds, outputs = time.perf_counter() - start, given(labels=labels, overlay=overlay)
     if json:
-        say_json("video", settings, input=inputs[0], outputs=outputs, status="done", frames=count, seconds=seconds)
+        say_json(
+            "video", settings, input=inputs[0], outputs=outputs, status="done", frames=count, seconds=round(seconds, 4)
+        )
     else:
         say(f"{', '.join(map(str, outputs.values()))}: {count} frames of {n_segments:,} superpixels in {seconds:.1f} s")
+
+
+def _noted(frames: Iterable[Any], waiting: deque[Any]) -> Iterator[Any]:
+    """Unlike ``itertools.tee``, which frees its items 57 at a time, this holds only the frames in flight."""
+    for frame in frames:
+        waiting.append(frame)
+        yield frame

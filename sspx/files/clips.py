@@ -11,13 +11,15 @@ import numpy as np
 from sspx.extras import require
 from sspx.files.atomic import PathLike, atomic_path
 from sspx.files.decoding import RefusalError, check_size, decoding
-from sspx.files.formats import CLIP_SUFFIXES, IMAGE_SUFFIXES, list_files
+from sspx.files.formats import CLIP_SUFFIXES, IMAGE_SUFFIXES, is_video, list_files
 from sspx.files.reading import read_image, read_pages
 
 DEFAULT_RATE = 25.0
 
 # Thin lines need far more bits than the encoders' default rates, which are set for natural video.
 _BITS_PER_PIXEL = 0.6
+# For H.264 and VP9, whose defaults would take longer than the superpixels. Each ignores the other's.
+_QUICK_ENCODING = {"preset": "veryfast", "deadline": "realtime", "cpu-used": "8"}
 # FFmpeg takes the end of a cut file for the end of the clip. Whole clips miss their stated duration by less than this.
 _SLACK_SECONDS = 1
 
@@ -48,11 +50,14 @@ def read_clip(source: PathLike | Sequence[PathLike]) -> Clip:
     path = Path(source)
     if path.is_dir():
         files = list_files(path)
-        if len(suffixes := {file.suffix.lower() for file in files}) != 1:
-            found = f"mixes {' and '.join(sorted(suffixes))} files; list the frames" if files else "holds no image"
-            raise ValueError(f"{path} {found}")
+        if not files:
+            raise ValueError(f"{path} holds no image")
+        if len(suffixes := sorted({file.suffix.lower() for file in files})) > 1:
+            raise ValueError(
+                f"{path} mixes {' and '.join(suffixes)} files; list the frames, as in {path}/*{suffixes[0]}"
+            )
         return read_clip(files)
-    if path.suffix.lower() in IMAGE_SUFFIXES:
+    if path.suffix.lower() in IMAGE_SUFFIXES and not is_video(path):
         return Clip(read_pages(path), None, DEFAULT_RATE)
     with _open_video(path) as stream:
         return Clip(_decode_video(path), stream.frames or None, float(stream.average_rate or DEFAULT_RATE))
@@ -62,10 +67,15 @@ def read_clip(source: PathLike | Sequence[PathLike]) -> Clip:
 def _open_video(path: Path) -> Iterator[Any]:
     av = require("av", "video")
     # An open file and no protocols: FFmpeg would otherwise follow the addresses in a name or a playlist.
-    with path.open("rb") as file, decoding(path), av.open(file, options={"protocol_whitelist": "none"}) as container:
-        if not container.streams.video:
-            raise RefusalError("it holds no video")
-        yield container.streams.best("video")
+    with path.open("rb") as file, decoding(path):
+        try:
+            container = av.open(file, options={"protocol_whitelist": "none"})
+        except av.InvalidDataError:
+            raise RefusalError("it is not a video, or it is cut short") from None
+        with container:
+            if not container.streams.video:
+                raise RefusalError("it holds no video")
+            yield container.streams.best("video")
 
 
 def _decode_video(path: Path) -> Iterator[np.ndarray]:
@@ -110,7 +120,7 @@ def clip_writer(path: PathLike, *, rate: float = DEFAULT_RATE) -> Iterator[Calla
     av = require("av", "video")
     with atomic_path(path) as draft, av.open(str(draft), "w") as container:
         stream = container.add_stream(container.default_video_codec, rate=Fraction(rate).limit_denominator(1001))
-        stream.pix_fmt = "yuv420p"
+        stream.pix_fmt, stream.options = "yuv420p", dict(_QUICK_ENCODING)
 
         def append(frame: np.ndarray) -> None:
             even = np.pad(frame, ((0, frame.shape[0] % 2), (0, frame.shape[1] % 2), (0, 0)), mode="edge")

@@ -15,6 +15,7 @@ EXIF_SUFFIXES = (".png", ".jpg", ".jpeg", ".webp", ".avif")
 WRITABLE_SUFFIXES = (*EXIF_SUFFIXES, *STACK_SUFFIXES, ".bmp", ".pgm", ".ppm")
 CLIP_SUFFIXES = (".mp4", ".mov", ".mkv", ".webm", ".avi")
 
+_VIDEO = rb"....ftyp(isom|mp4|qt|M4V)|\x1aE\xdf\xa3|RIFF....AVI "
 _DECODERS = {"TIFF": rb"II[*+]\0|MM\0[*+]", "NumPy": rb"\x93NUMPY"}
 
 # Things that people take for images, and what to do about each.
@@ -29,7 +30,7 @@ _UNREADABLE = {
     rb"%PDF": "a PDF document" + _CONVERT,
     rb"%!PS|\xc5\xd0\xd3\xc6": "a PostScript document" + _CONVERT,
     rb"(\xef\xbb\xbf)?\s*<(\?xml|svg|!doctype|html|!DOCTYPE)": "an SVG drawing or a web page" + _CONVERT,
-    rb"....ftyp(isom|mp4|qt|M4V)|\x1aE\xdf\xa3|RIFF....AVI ": "a video; use `sspx video` or sspx.read_clip",
+    _VIDEO: "a video; use `sspx video` or sspx.read_clip",
     rb"PK\x03\x04|\x1f\x8b": "an archive; unpack it first",
     rb"version https://git-lfs": "a Git LFS pointer; run `git lfs pull`",
 }
@@ -37,12 +38,21 @@ _UNREADABLE = {
 
 def decoder_for(path: Path) -> str:
     """Name the library that decodes a file: "TIFF", "NumPy" or "Pillow". Raise if it is a format that none reads."""
-    with path.open("rb") as file:
-        head = file.read(48)
+    head = _head(path)
     for signature, what in _UNREADABLE.items():
         if re.match(signature, head, re.DOTALL):
             raise ValueError(f"{path} is {what}")
     return next((name for name, signature in _DECODERS.items() if re.match(signature, head)), "Pillow")
+
+
+def is_video(path: Path) -> bool:
+    """Whether a file starts like one of the common video containers."""
+    return bool(re.match(_VIDEO, _head(path), re.DOTALL))
+
+
+def _head(path: Path) -> bytes:
+    with path.open("rb") as file:
+        return file.read(48)
 
 
 def list_files(folder: Path, suffixes: Collection[str] = IMAGE_SUFFIXES, *, recursive: bool = False) -> list[Path]:

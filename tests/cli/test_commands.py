@@ -7,6 +7,7 @@ from xml.etree import ElementTree
 import numpy as np
 import pytest
 import zarr
+from numba.core import event
 from numpy.testing import assert_array_equal
 from PIL import Image
 
@@ -104,8 +105,10 @@ def test_video(command, photo):
     with sspx.clip_writer("clip.mp4", rate=10) as append:
         for shift in range(5):
             append(photo[:64, shift : shift + 80])
-    assert command("video clip.mp4 -n 20 --json").records[0]["frames"] == 5
-    assert_array_equal(np.load("clip-labels.npy"), list(sspx.segment_video(sspx.read_clip("clip.mp4").frames, 20)))
+    assert command("video clip.mp4 -n 20 --compactness 30 --json").records[0]["frames"] == 5
+    assert_array_equal(
+        np.load("clip-labels.npy"), list(sspx.segment_video(sspx.read_clip("clip.mp4").frames, 20, compactness=30))
+    )
     assert sspx.read_clip("clip-overlay.mp4")[1:] == (5, 10)
 
 
@@ -131,3 +134,11 @@ def test_the_demo_replaces_its_own_figure_and_no_other_file(command):
     sspx.write_image("sspx-demo.png", [[1]])
     command("demo photo.png", 1)
     assert sspx.read_image("sspx-demo.png").shape == (1, 1)
+
+
+def test_warmup_leaves_nothing_to_compile(command):
+    command("warmup")
+    with event.install_recorder("numba:compile") as compiled:
+        for line in ("segment photo.png --edges learned --regions a.npz", "compress photo.png", "closure photo.png"):
+            command(line)
+    assert not compiled.buffer

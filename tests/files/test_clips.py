@@ -21,7 +21,7 @@ def write(path, frames=FRAMES, rate=30000 / 1001):
 
 @pytest.mark.parametrize("suffix", CLIP_SUFFIXES)
 def test_a_clip_comes_back_with_its_rate(tmp_path, suffix):
-    clip = sspx.read_clip(write(tmp_path / f"é: a{suffix}"))
+    clip = sspx.read_clip(write(tmp_path / f"é: a{suffix}").rename(tmp_path / "é: misnamed.png"))
     assert np.abs(np.array(list(clip.frames), int)[:, :47] - FRAMES).mean() < 12
     assert clip.rate == pytest.approx(29.97, abs=0.01)
 
