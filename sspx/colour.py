@@ -52,7 +52,8 @@ def to_lab(
     [[[53.0, 80.0, 67.0]]]
     """
     array = gate.as_image(image)
-    level = first_level(array, gate.as_mask(mask, array.shape, image), value_range)
+    mask = gate.as_mask(mask, array.shape, image)
+    level = first_level(array, mask, recipe_for(array, mask, value_range))
     return np.multiply(level.planes[:, 1:-1, 1:-1].transpose(1, 2, 0), STEP, dtype=f32, order="C")
 
 
@@ -67,21 +68,16 @@ def content_range(image: ArrayLike, *, mask: ArrayLike | None = None) -> tuple[f
     (0.25, 3.0)
     """
     array = gate.as_image(image)
-    recipe = _recipe(array, gate.as_mask(mask, array.shape, image), None)
+    recipe = recipe_for(array, gate.as_mask(mask, array.shape, image), None)
     return recipe.low, recipe.low + 1 / recipe.gain
 
 
-def first_level(
-    image: np.ndarray, mask: np.ndarray | None, value_range: tuple[float, float] | None, workers: int = 1
-) -> Level:
+def first_level(image: np.ndarray, mask: np.ndarray | None, recipe: Recipe, workers: int = 1) -> Level:
     """Convert an image that has passed the gate."""
-    if mask is not None and not mask.any():
-        raise ValueError("mask is False everywhere; it must be True on the pixels to use")
-    recipe = _recipe(image, mask, value_range)
     first_mixed = 3 * recipe.is_colour
     planes = np.empty((max(3, first_mixed + len(recipe.mixing)), image.shape[0] + 2, image.shape[1] + 2), np.int16)
     planes[first_mixed + len(recipe.mixing) :] = 0
-    as_it_is = image.dtype == np.uint8 and value_range is None
+    as_it_is = image.dtype == np.uint8 and (recipe.low, recipe.gain) == (0, 1 / 255)
 
     def convert(top: int, bottom: int) -> None:
         for row, strip in gate.strips(image, None if as_it_is else mask, top, bottom):
@@ -103,13 +99,16 @@ def first_level(
 
     parallel.run(convert, parallel.bands(image.shape), workers)
     copy_border(planes)
-    return Level(planes, mask)
+    return Level(planes, mask, recipe.is_colour)
 
 
 _RGB8 = Recipe(0.0, 1 / 255, True, np.zeros((0, 3), f32), np.zeros(0, f32))
 
 
-def _recipe(image: np.ndarray, mask: np.ndarray | None, value_range: tuple[float, float] | None) -> Recipe:
+def recipe_for(image: np.ndarray, mask: np.ndarray | None, value_range: tuple[float, float] | None) -> Recipe:
+    """Look at an image that has passed the gate, and decide how to convert it."""
+    if mask is not None and not mask.any():
+        raise ValueError("mask is False everywhere; it must be True on the pixels to use")
     channels = image.shape[2]
     if image.dtype == np.uint8 and channels == 3 and value_range is None:
         return _RGB8

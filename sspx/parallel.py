@@ -20,6 +20,8 @@ def bands(shape: Sequence[int], table_rows: int = 1) -> list[tuple[int, int]]:
     Where each band needs its own copy of a table, `table_rows` keeps the copies small beside the image.
     """
     pixels = shape[0] * shape[1]
+    if pixels < 2 * _BAND_PIXELS:
+        return [(0, shape[0])]
     wanted = max(min(pixels // _BAND_PIXELS, _MOST_BANDS), pixels // _LARGEST_BAND)
     count = max(min(wanted, shape[0] // _BAND_ROWS, pixels // (_PIXELS_PER_TABLE_ROW * table_rows)) // 2 * 2, 1)
     return list(pairwise(shape[0] * i // count for i in range(count + 1)))

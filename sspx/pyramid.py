@@ -21,6 +21,7 @@ class Level(NamedTuple):
 
     planes: np.ndarray  # (C, H + 2, W + 2) int16 with C >= 3; the border repeats the outermost pixels
     mask: np.ndarray | None  # (H, W) bool
+    is_colour: bool = False  # the first three planes are L, a and b
 
     @property
     def shape(self) -> tuple[int, int]:
@@ -39,7 +40,7 @@ def build(level: Level, least_area: float, workers: int = 1) -> list[Level]:
         height, width = (level.shape[0] + 1) // 2, (level.shape[1] + 1) // 2
         # A coarse pixel counts only if all of its pixels do, so that what is connected stays so when enlarged.
         mask = None if level.mask is None else shrink(level.mask, (height, width), np.logical_and)
-        coarse = Level(np.empty((len(level.planes), height + 2, width + 2), np.int16), mask)
+        coarse = Level(np.empty((len(level.planes), height + 2, width + 2), np.int16), mask, level.is_colour)
         if coarse.area < _MASK_KEPT * area:
             break
         parallel.run(_halve, [(level.planes, coarse.planes, *band) for band in parallel.bands(coarse.shape)], workers)

@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from sspx import gate
-from sspx.colour import first_level
+from sspx.colour import Recipe, first_level, recipe_for
 from sspx.edges import as_edges
 from sspx.pyramid import Level
 
@@ -18,6 +18,7 @@ _LEAST_IMPORTANCE = 1e-3  # beside the greatest: no place is without superpixels
 
 class Request(NamedTuple):
     level: Level
+    recipe: Recipe  # how the level was made from the image
     n_segments: int
     edges: str | np.ndarray  # a detector's name, or (H, W) float32 in [0, 1]
     compactness: float  # relative to the default
@@ -45,11 +46,13 @@ def make_request(
     n_segments, workers = gate.as_count(n_segments, "n_segments"), gate.as_count(workers, "workers")
     if not (isinstance(compactness, numbers.Real) and compactness >= 0):
         raise ValueError(f"compactness must be a number from 0 up, got {compactness!r}")
-    level = first_level(array, mask, value_range, workers)
+    recipe = recipe_for(array, mask, value_range)
+    level = first_level(array, mask, recipe, workers)
     if n_segments > level.area:
         raise ValueError(f"n_segments is {n_segments}, but there are only {level.area} pixels to label")
     return Request(
         level,
+        recipe,
         n_segments,
         as_edges(edges, array.shape, mask),
         min(float(compactness), _MOST_COMPACT) / COMPACTNESS,

@@ -11,10 +11,10 @@ from sspx.flic.paper import FlicPaper, flic_paper
 from sspx.flic.tuned import flic
 from sspx.geodesic.paper import GeodesicPaper, geodesic_paper
 from sspx.geodesic.tuned import gather_evidence, geodesic, weighed_tally
-from sspx.regions.connectivity import claim_strays
-from sspx.regions.merging import colour_cost, merge, rename
-from sspx.regions.tally import shrunk, tally
-from sspx.request import COMPACTNESS, Request, make_request
+from sspx.regions.exact import make_exact, refuse_islands
+from sspx.regions.merging import merge, rename
+from sspx.regions.tally import shrunk
+from sspx.request import COMPACTNESS, make_request
 
 METHODS = ("geodesic", "flic", "geodesic-paper", "flic-paper")
 
@@ -142,7 +142,7 @@ def segment_nested(
     graph, found = shrunk(graph, 2 ** (len(evidence.levels) - 1)), {}
     for count in sorted(set(counts), reverse=True):
         graph, renamed = merge(graph, count, evidence.model.cost)
-        _refuse_islands(len(graph.regions), count)
+        refuse_islands(len(graph.regions), count)
         rename(labels, renamed, request.workers)
         found[count] = labels[1:-1, 1:-1] + np.int32(start_label)
     return [found[count] for count in counts]
@@ -153,22 +153,3 @@ def _as_start_label(start_label: int, n_segments: int) -> int:
     if start_label + n_segments > 2**31:
         raise ValueError(f"start_label {start_label} leaves no room for {n_segments} labels in int32")
     return start_label
-
-
-def make_exact(request: Request, labels: np.ndarray, count: int) -> None:
-    """Label the islands of the mask that were missed, and merge away any surplus, in place."""
-    if request.level.mask is not None:
-        count = claim_strays(labels, count, islands=True)
-    if count > request.n_segments:
-        graph = tally(request.level.planes[:, 1:-1, 1:-1], labels, count, None, workers=request.workers)
-        graph, renamed = merge(graph, request.n_segments, colour_cost)
-        _refuse_islands(len(graph.regions), request.n_segments)
-        rename(labels, renamed, request.workers)
-
-
-def _refuse_islands(count: int, n_segments: int) -> None:
-    if count > n_segments:
-        raise ValueError(
-            f"mask has {count} separate islands, and each needs a superpixel; "
-            f"raise n_segments from {n_segments} or remove the smallest islands"
-        )

@@ -109,7 +109,9 @@ def export(network, path):
     for name, module in network.eval().named_modules():
         if isinstance(module, nn.Sequential) or name == "last":
             conv = module if name == "last" else nn.utils.fuse_conv_bn_eval(module[0], module[1])
-            arrays |= {f"{name}.{key}": value.cpu().half().contiguous().numpy() for key, value in conv.state_dict().items()}
+            arrays |= {
+                f"{name}.{key}": value.cpu().half().contiguous().numpy() for key, value in conv.state_dict().items()
+            }
     np.savez(path, **arrays)
 
 

@@ -32,8 +32,10 @@ def vary(image, rng):
 def sample_borders(image, people, edges, cost, rng):
     """Rows of cues, each followed by how unlike the two sides are in people's segmentations, and by a weight."""
     request = make_request(vary(image, rng), int(rng.choice(COUNTS)), edges=edges)
-    labels, graph = tuned.fragments(request, tuned.gather_evidence(request))
-    (count, columns), flat, rows = graph.regions.shape, labels[1:-1, 1:-1].ravel().astype(int), []
+    evidence = tuned.gather_evidence(request)
+    labels, count = tuned.fragments(request, evidence)
+    graph = tuned.weighed_tally(request, evidence.levels[-1], labels, count, evidence.strength)
+    columns, flat, rows = graph.regions.shape[1], labels[1:-1, 1:-1].ravel().astype(int), []
     segments = [np.unique(drawn, return_inverse=True)[1].ravel() for drawn in people]
     overlaps = [np.bincount(s * count + flat, minlength=(s.max() + 1) * count).reshape(-1, count).T for s in segments]
 

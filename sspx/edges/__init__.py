@@ -4,7 +4,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from sspx import gate, pyramid
-from sspx.colour import first_level
+from sspx.colour import first_level, recipe_for
 from sspx.edges.gradient import gradient_edges
 from sspx.edges.learned import learned_edges
 from sspx.pyramid import Level
@@ -49,7 +49,7 @@ def edge_map(
     edges = as_edges(edges, array.shape, mask)
     if not isinstance(edges, str):
         return edges
-    level = first_level(array, mask, value_range)
+    level = first_level(array, mask, recipe_for(array, mask, value_range))
     if edges != "gradient":
         level = pyramid.build(level, _LEARNED_AREA)[-1]
     return gate.resize(detect(level, edges, _TYPICAL_COUNT), array.shape)

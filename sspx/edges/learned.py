@@ -81,7 +81,13 @@ def _layer(name: str, maps: np.ndarray, floor: float = 0) -> np.ndarray:
 
 @kernel(fast=True)
 def _convolve(
-    maps: np.ndarray, result: np.ndarray, weight: np.ndarray, bias: np.ndarray, stride: int, floor: f32, sums: np.ndarray
+    maps: np.ndarray,
+    result: np.ndarray,
+    weight: np.ndarray,
+    bias: np.ndarray,
+    stride: int,
+    floor: f32,
+    sums: np.ndarray,
 ) -> None:
     """A flattened map is one long row, in which each tap is a fixed offset; the caller clears the borders."""
     length = maps.shape[1] - 2 * stride - 2
@@ -97,7 +103,17 @@ def _convolve(
                 w0, w1 = _nine(weight[out, source]), _nine(weight[out + 1, source])
                 w2, w3 = _nine(weight[out + 2, source]), _nine(weight[out + 3, source])
                 for i in range(run):
-                    x = up[i], up[i + 1], up[i + 2], here[i], here[i + 1], here[i + 2], down[i], down[i + 1], down[i + 2]
+                    x = (
+                        up[i],
+                        up[i + 1],
+                        up[i + 2],
+                        here[i],
+                        here[i + 1],
+                        here[i + 2],
+                        down[i],
+                        down[i + 1],
+                        down[i + 2],
+                    )
                     sums[i] += _dot(w0, x)
                     sums[i + _RUN] += _dot(w1, x)
                     sums[i + 2 * _RUN] += _dot(w2, x)

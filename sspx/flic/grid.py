@@ -35,7 +35,9 @@ def _cut(masses: np.ndarray, start: int, wanted: float, reserved: int) -> tuple[
 
 
 @kernel
-def _fill_grid(mass: np.ndarray, rows: np.ndarray, count: int, bands: int, cols: np.ndarray, labels: np.ndarray) -> None:
+def _fill_grid(
+    mass: np.ndarray, rows: np.ndarray, count: int, bands: int, cols: np.ndarray, labels: np.ndarray
+) -> None:
     """Each band has its own number of cells, so any count is met exactly."""
     total = 0.0
     for row in range(len(rows)):

@@ -4,9 +4,12 @@ A seed is a row of a float32 table: a superpixel's area, then its mean position 
 the pixel ``(row + 1, left + 1)`` of a bordered plane by `row` and `left`, which are never negative.
 """
 
+from typing import NamedTuple
+
 import numpy as np
 
 from sspx import parallel
+from sspx.colour import MOST_PLANES
 from sspx.compiling import kernel
 from sspx.pyramid import Level
 from sspx.regions import tally
@@ -14,6 +17,13 @@ from sspx.regions import tally
 AREA, ROW, COL, COLOUR = range(4)  # the columns of the seed table
 
 f32, u32 = np.float32, np.uint32
+
+
+class Metric(NamedTuple):
+    """The weights of a squared distance, beside 1 for lightness."""
+
+    stiffness: f32  # of position: (m / S)², in the planes' steps
+    chroma: f32  # of a and b
 
 
 def measure_seeds(level: Level, labels: np.ndarray, count: int, workers: int = 1) -> np.ndarray:
@@ -61,16 +71,15 @@ def _add_pixels(planes: np.ndarray, labels: np.ndarray, top: int, bottom: int, s
 
 
 @kernel(fast=True, inline=True)
-def gain(planes: np.ndarray, row: int, left: int, seeds: np.ndarray, own: int, rival: int, stiffness: f32) -> f32:
-    """How much nearer a pixel is to a rival's seed than to its own: in squared colour distance, plus `stiffness`
-    = (m / S)² times squared position distance.
-    """
+def gain(planes: np.ndarray, row: int, left: int, seeds: np.ndarray, own: int, rival: int, metric: Metric) -> f32:
+    """How much nearer a pixel is to a rival's seed than to its own, in squared distance."""
     old, new = seeds[u32(own)], seeds[u32(rival)]
-    total = stiffness * (_nearer(f32(row), old[ROW], new[ROW]) + _nearer(f32(left), old[COL], new[COL]))
+    total = metric.stiffness * (_nearer(f32(row), old[ROW], new[ROW]) + _nearer(f32(left), old[COL], new[COL]))
     for channel in range(3):  # a loop of fixed length is unrolled, and most images end here
-        total += _nearer(f32(planes[channel, row + 1, left + 1]), old[COLOUR + channel], new[COLOUR + channel])
+        nearer = _nearer(f32(planes[channel, row + 1, left + 1]), old[COLOUR + channel], new[COLOUR + channel])
+        total += metric.chroma * nearer if channel else nearer
     if len(planes) > 3:
-        for channel in range(3, min(len(planes), 8)):
+        for channel in range(3, min(len(planes), MOST_PLANES)):
             total += _nearer(f32(planes[channel, row + 1, left + 1]), old[COLOUR + channel], new[COLOUR + channel])
     return total
 
@@ -96,5 +105,5 @@ def _shift(planes: np.ndarray, row: int, left: int, seed: np.ndarray, change: np
     for channel in range(3):
         seed[COLOUR + channel] += share * (f32(planes[channel, row + 1, left + 1]) - seed[COLOUR + channel])
     if len(planes) > 3:
-        for channel in range(3, min(len(planes), 8)):
+        for channel in range(3, min(len(planes), MOST_PLANES)):
             seed[COLOUR + channel] += share * (f32(planes[channel, row + 1, left + 1]) - seed[COLOUR + channel])

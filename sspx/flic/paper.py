@@ -7,10 +7,11 @@ import numpy as np
 from sspx import gate
 from sspx.compiling import kernel
 from sspx.flic.grid import first_cells
-from sspx.flic.move import AREA, COLOUR, gain, seeds_of_tally, transfer
+from sspx.flic.move import AREA, Metric, gain, seeds_of_tally, transfer
 from sspx.pyramid import STEP
 from sspx.regions import tally as sums
-from sspx.regions.connectivity import claim_strays, release_fragments
+from sspx.regions.connectivity import claim_strays
+from sspx.regions.pieces import largest_pieces
 from sspx.regions.tally import widen
 from sspx.request import Request
 
@@ -51,17 +52,17 @@ def flic_paper(request: Request, settings: FlicPaper) -> tuple[np.ndarray, int]:
     """Bordered labels and their count. A superpixel's last pixel stays, and its largest piece survives."""
     level = request.level
     labels, count = first_cells(request, level, np.ones(level.shape, f32))
-    stiffness = f32((_M * request.compactness / STEP) ** 2 * count / level.area)
+    metric = Metric(f32((_M * request.compactness / STEP) ** 2 * count / level.area), f32(1))
     batch = max(1, _PIXELS_PER_CALL * count // level.area)
     for _ in range(settings.rounds):
         boxes = sums.empty_boxes(count, level.shape)
         regions = sums.tally(level.planes[:, 1:-1, 1:-1], labels, count, None, boxes=boxes).regions
         seeds = seeds_of_tally(regions)
-        entropy = regions[:, sums.SQUARES] / regions[:, sums.AREA] - (seeds[:, COLOUR:].astype(float) ** 2).sum(1)
+        entropy = sums.colour_variances(regions)
         order = np.argsort(-entropy, kind="stable").astype(np.int32)
         for start in range(0, count, batch):
-            _scan(level.planes, labels, seeds, boxes, order[start : start + batch], stiffness, settings.neighbours)
-    release_fragments(labels, count)
+            _scan(level.planes, labels, seeds, boxes, order[start : start + batch], metric, settings.neighbours)
+    labels = largest_pieces(labels, count)
     claim_strays(labels, count, islands=False)
     return labels, count
 
@@ -73,7 +74,7 @@ def _scan(
     seeds: np.ndarray,
     boxes: np.ndarray,
     order: np.ndarray,
-    stiffness: f32,
+    metric: Metric,
     neighbours: int,
 ) -> None:
     """Active search over each superpixel's box, forwards and then backwards."""
@@ -91,10 +92,10 @@ def _scan(
                     inner = (sides[0] == own) & (sides[1] == own) & (sides[2] == own) & (sides[3] == own)
                     if inner & (neighbours == 4):
                         continue
-                    best, most = _nearest(planes, row, left, seeds, own, sides, stiffness)
+                    best, most = _nearest(planes, row, left, seeds, own, sides, metric)
                     if neighbours == 8:
                         corners = above[left], above[left + 2], below[left], below[left + 2]
-                        other, nearer = _nearest(planes, row, left, seeds, own, corners, stiffness)
+                        other, nearer = _nearest(planes, row, left, seeds, own, corners, metric)
                         best = other if nearer > most else best
                     if (best != own) & (seeds[own, AREA] > 1):
                         here[left + 1] = best
@@ -104,7 +105,7 @@ def _scan(
 
 @kernel(fast=True, inline=True)
 def _nearest(
-    planes: np.ndarray, row: int, left: int, seeds: np.ndarray, own: int, rivals: tuple[int, ...], stiffness: f32
+    planes: np.ndarray, row: int, left: int, seeds: np.ndarray, own: int, rivals: tuple[int, ...], metric: Metric
 ) -> tuple[int, f32]:
     """The label with the nearest seed, and by how much it beats the pixel's own."""
     best, most, tried = own, f32(0), np.int32(2**31 - 1)
@@ -114,5 +115,5 @@ def _nearest(
             label = max(label, rival if (rival != own) & (rival < tried) else np.int32(-1))
         if label < 0:
             return best, most
-        nearer, tried = gain(planes, row, left, seeds, own, label, stiffness), label
+        nearer, tried = gain(planes, row, left, seeds, own, label, metric), label
         best, most = (label, nearer) if nearer > most else (best, most)

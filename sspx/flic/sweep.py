@@ -6,9 +6,11 @@ import numpy as np
 
 from sspx import parallel
 from sspx.compiling import kernel
-from sspx.flic.move import gain, seeds_of, sums_of, transfer
+from sspx.flic.move import Metric, gain, seeds_of, sums_of, transfer
 from sspx.pyramid import STEP, Level
 from sspx.regions.connectivity import count, may_leave, ring
+
+_CHROMA = 4.0  # a and b count double, since shading changes L within an object far more than it changes them
 
 f32, u32 = np.float32, np.uint32
 
@@ -26,11 +28,12 @@ def sweep(level: Level, labels: np.ndarray, seeds: np.ndarray, forces: Forces, f
     Bands run at once, each with its own copy of the seeds. The last row of each waits until the others are done,
     so no band ever reads a row that another is writing.
     """
-    weights = f32(forces.stiffness / STEP**2), f32(forces.tension / STEP**2)
+    metric = Metric(f32(forces.stiffness / STEP**2), f32(_CHROMA if level.is_colour else 1))
+    tension = f32(forces.tension / STEP**2)
 
     def rows(top: int, bottom: int, table: np.ndarray) -> np.ndarray:
         scratch = np.empty((3, labels.shape[1]), np.int32)
-        _sweep(level.planes, labels, table, *weights, top, bottom, 1 if forward else -1, scratch)
+        _sweep(level.planes, labels, table, metric, tension, top, bottom, 1 if forward else -1, scratch)
         return table
 
     bands = parallel.bands(level.shape, len(seeds))
@@ -64,7 +67,7 @@ def _sweep(
     planes: np.ndarray,
     labels: np.ndarray,
     seeds: np.ndarray,
-    stiffness: f32,
+    metric: Metric,
     tension: f32,
     top: int,
     bottom: int,
@@ -86,7 +89,7 @@ def _sweep(
         willing = 0
         for j in range(offered):
             left = listed[u32(willing)] = u32(listed[j])
-            nearer = gain(planes, row, left, seeds, here[left + 1], rivals[left], stiffness)
+            nearer = gain(planes, row, left, seeds, here[left + 1], rivals[left], metric)
             willing += nearer + tension * f32(votes[left]) > 0
 
         for j in range(willing):
@@ -94,7 +97,7 @@ def _sweep(
             while True:  # earlier moves may have changed the offer; and one move may start a run along the row
                 own = here[left + 1]
                 rival, vote = _offer(behind, here, ahead, left, step)
-                if rival == own or gain(planes, row, left, seeds, own, rival, stiffness) + tension * f32(vote) <= 0:
+                if rival == own or gain(planes, row, left, seeds, own, rival, metric) + tension * f32(vote) <= 0:
                     break
                 here[left + 1] = rival
                 transfer(planes, row, left, seeds, own, rival)

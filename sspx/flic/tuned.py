@@ -10,7 +10,7 @@ from sspx.flic.move import measure_seeds
 from sspx.request import Request
 
 _CELL_PIXELS = 6  # the least size of a superpixel on the coarsest level
-_PLAN = Plan(m=3, tension=(80, 15, 3), sweeps=(1, 1, 5))
+_PLAN = Plan(m=4, tension=(120, 25, 5), sweeps=(1, 1, 4))
 _EVEN_SHARE = 0.5  # mass that every pixel has, beside the mean gradient: less crowds the cells onto structure
 
 

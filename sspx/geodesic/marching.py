@@ -143,7 +143,11 @@ def _advance(
             for side in (u32(neighbour - sideways), u32(neighbour + sideways)):
                 held = (front[side] == own) & (distance[side] < 0)
                 lead = min(lead, abs(reached + distance[side])) if held else lead
-            arrival = reached + f32(0.5) * (np.sqrt(f32(2) * cost * cost - lead * lead) - lead) if lead < cost else reached + cost
+            arrival = (
+                reached + f32(0.5) * (np.sqrt(f32(2) * cost * cost - lead * lead) - lead)
+                if lead < cost
+                else reached + cost
+            )
             if arrival < distance[neighbour]:
                 distance[neighbour], front[neighbour] = arrival, own
                 # A float's leading bits are its logarithm, near enough.

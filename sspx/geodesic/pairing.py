@@ -17,7 +17,9 @@ def pairs_to_merge(graph: Tally, moments: Moments, stable: np.ndarray, n_segment
     unlikeness = np.exp(-shared / (outline[a] + outline[b] - shared)) * deviation(graph.regions[a] + graph.regions[b])
     size = (moments.area[a] + moments.area[b]) / (moments.area.sum() / n_segments)
     # The paper lets Eq. 25 alone make a candidate; then a sky merges for ever, and splits again for its size.
-    candidates = np.flatnonzero(stable[a] & stable[b] & ((size < 1) | (unlikeness < colour_limit(graph.regions)) & (size < 2)))
+    candidates = np.flatnonzero(
+        stable[a] & stable[b] & ((size < 1) | (unlikeness < colour_limit(graph.regions)) & (size < 2))
+    )
 
     chosen: list[list[int]] = []
     taken: set[int] = set()

@@ -83,6 +83,12 @@ def _bisect(mass: np.ndarray, sums: np.ndarray, pixels: np.ndarray, stack: np.nd
         first = int(count * _within(sums, top, left, end_row, end_col) / max(whole, 1e-300) + 0.5)
         first = max(min(first, room, count), count - (_within(pixels, top, left, bottom, right) - room), 0)
         box = stack[depth]
-        box[0], box[1], box[2], box[3], box[4] = top if wide else low, low if wide else left, bottom, right, count - first
+        box[0], box[1], box[2], box[3], box[4] = (
+            top if wide else low,
+            low if wide else left,
+            bottom,
+            right,
+            count - first,
+        )
         depth += first < count
         bottom, right, count = end_row, end_col, first

@@ -4,7 +4,7 @@ import numpy as np
 
 from sspx.compiling import kernel
 from sspx.geodesic.centres import Moments
-from sspx.regions.tally import AREA, COLOUR, SQUARES
+from sspx.regions.tally import AREA, colour_variances
 
 T_SHAPE, T_SIZE = 4.0, 2.0  # T_c and T_s of Eq. 18
 # Eq. 20 and 25 divide the image's deviation by 0.015 N, which allows anything at N = 10 and nothing at N = 50,000.
@@ -14,8 +14,7 @@ DEVIATIONS = 0.015 * 300
 
 def deviation(regions: np.ndarray) -> np.ndarray:
     """The standard deviation of colour in each row of a tally."""
-    mean = regions[:, COLOUR:] / regions[:, AREA, None]
-    return np.sqrt(np.maximum(regions[:, SQUARES] / regions[:, AREA] - (mean**2).sum(1), 0))
+    return np.sqrt(colour_variances(regions))
 
 
 def colour_limit(regions: np.ndarray) -> float:

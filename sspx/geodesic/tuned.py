@@ -38,8 +38,12 @@ class Recipe(NamedTuple):
     superpixels: Plan
 
 
-_GRADIENT = Recipe(nu=0.08, even_mass=0.05, colour=0.2, fragments=Plan(2, (15, 5), (1,)), superpixels=Plan(0.5, (100,), (2,)))
-_LEARNED = Recipe(nu=0.2, even_mass=0.1, colour=0.2, fragments=Plan(2, (15, 5), (1,)), superpixels=Plan(0.5, (100,), (2,)))
+_GRADIENT = Recipe(
+    nu=0.08, even_mass=0.05, colour=0.2, fragments=Plan(2, (15, 5), (1,)), superpixels=Plan(0.5, (150,), (1, 2))
+)
+_LEARNED = Recipe(
+    nu=0.2, even_mass=0.1, colour=0.2, fragments=Plan(2, (15, 5), (1,)), superpixels=Plan(0.5, (150,), (1, 2))
+)
 
 
 class Evidence(NamedTuple):
@@ -54,15 +58,16 @@ class Evidence(NamedTuple):
 def geodesic(request: Request, evidence: Evidence | None = None) -> tuple[np.ndarray, int]:
     """Bordered labels and their count."""
     evidence = evidence or gather_evidence(request)
-    labels, graph = fragments(request, evidence)
+    labels, count = fragments(request, evidence)
+    graph = weighed_tally(request, evidence.levels[-1], labels, count, evidence.strength)
     graph, renamed = merge(graph, request.n_segments, evidence.model.cost)
     rename(labels, renamed, request.workers)
     return refine(request, evidence, labels, graph), len(graph.regions)
 
 
-def gather_evidence(request: Request) -> Evidence:
+def gather_evidence(request: Request, cell: int = _WORKING_CELL) -> Evidence:
     """Build the pyramid and detect edges. The gradient is left raw, since the perceptron does Eq. 2's normalising."""
-    least_area = max(_WORKING_AREA, _WORKING_CELL * request.n_segments)
+    least_area = max(_WORKING_AREA, cell * request.n_segments)
     levels = pyramid.build(request.level, least_area, request.workers)
     if isinstance(request.edges, str) and request.edges == "gradient":
         return Evidence(levels, gradient(levels[-1], request.workers), _GRADIENT, perceptron("gradient"))
@@ -70,8 +75,8 @@ def gather_evidence(request: Request) -> Evidence:
     return Evidence(levels, strength, _LEARNED, perceptron("learned"))
 
 
-def fragments(request: Request, evidence: Evidence) -> tuple[np.ndarray, Tally]:
-    """Far too many superpixels on the working level, and their tally."""
+def fragments(request: Request, evidence: Evidence) -> tuple[np.ndarray, int]:
+    """Far too many superpixels on the working level, and their count."""
     level, recipe, workers = evidence.levels[-1], evidence.recipe, request.workers
     regularity = max(request.compactness, 1) ** 2  # above the default, the image has less and less of a say
     count = _fragment_count(request.n_segments, level.area, regularity)
@@ -82,7 +87,7 @@ def fragments(request: Request, evidence: Evidence) -> tuple[np.ndarray, Tally]:
     labels = grow(levels[-1], density, centres, Velocity(recipe.colour / regularity**2), workers)
     seeds = measure_seeds(levels[-1], labels, len(centres), workers)
     labels = descend(levels, labels, seeds, recipe.fragments.at(request.compactness), workers)
-    return labels, weighed_tally(request, level, labels, len(centres), evidence.strength)
+    return labels, len(centres)
 
 
 def _fragment_count(n_segments: int, area: int, regularity: float) -> int:

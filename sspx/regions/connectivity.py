@@ -5,8 +5,6 @@ import numpy as np
 from sspx.compiling import kernel
 from sspx.pyramid import UNCLAIMED
 
-u32 = np.uint32
-
 Ring = tuple[bool, bool, bool, bool, bool, bool, bool, bool]
 
 
@@ -40,53 +38,6 @@ def may_leave(around: Ring) -> bool:
     """
     n, ne, e, se, s, sw, w, nw = around
     return np.int32((n > (ne & e)) + (e > (se & s)) + (s > (sw & w)) + (w > (nw & n))) == 1
-
-
-def release_fragments(labels: np.ndarray, count: int) -> None:
-    """Keep the largest 4-connected piece of each bordered label, and mark the other pieces unclaimed."""
-    flat = labels.reshape(-1)
-    _release(flat, labels.shape[1], np.empty_like(flat), np.zeros((count, 2), np.int32))
-
-
-@kernel(inline=True)
-def _root(parent: np.ndarray, pixel: int) -> int:
-    """Union-find in one array: a root holds minus the size of its piece."""
-    while parent[u32(pixel)] >= 0:
-        higher = parent[u32(pixel)]
-        if parent[u32(higher)] >= 0:
-            parent[u32(pixel)] = parent[u32(higher)]
-        pixel = higher
-    return pixel
-
-
-@kernel
-def _release(labels: np.ndarray, stride: int, parent: np.ndarray, largest: np.ndarray) -> None:
-    root = 0
-    for pixel in range(stride, len(labels) - stride):
-        label = labels[u32(pixel)]
-        if label < 0:
-            continue
-        continues = labels[u32(pixel - 1)] == label
-        if continues:
-            parent[u32(pixel)] = root
-            parent[u32(root)] -= 1
-        else:
-            root, parent[u32(pixel)] = pixel, -1
-        if labels[u32(pixel - stride)] == label and not (continues and labels[u32(pixel - stride - 1)] == label):
-            other = _root(parent, pixel - stride)
-            if other != root:
-                parent[u32(other)] += parent[u32(root)]
-                parent[u32(root)], root = other, other
-        if -parent[u32(root)] > largest[u32(label), 0]:
-            largest[u32(label), 0], largest[u32(label), 1] = -parent[u32(root)], root
-    previous, keep = UNCLAIMED, True
-    for pixel in range(stride, len(labels) - stride):
-        label = labels[u32(pixel)]
-        if label != previous:
-            previous = label
-            keep = label < 0 or _root(parent, pixel) == _root(parent, largest[u32(label), 1])
-        if not keep:
-            labels[u32(pixel)] = UNCLAIMED
 
 
 def claim_strays(labels: np.ndarray, count: int, *, islands: bool) -> int:

@@ -77,7 +77,7 @@ def measure_regions(
         label=label,
         area=area[:, 0].astype(np.int64),
         centroid=found.regions[:, [sums.ROW, sums.COL]] / area,
-        mean=found.regions[:, sums.COLOUR :] / area,
+        mean=sums.mean_colours(found.regions),
         box=box,
         frame_length=found.regions[:, sums.FRAME].astype(np.int64),
         edge_index=found.pairs[order].T.astype(np.int64, order="C"),

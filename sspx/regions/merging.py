@@ -7,7 +7,7 @@ import numpy as np
 from sspx import parallel
 from sspx.compiling import kernel
 from sspx.pyramid import STEP
-from sspx.regions.tally import AREA, COLOUR, LENGTH, MASS, Tally, contract
+from sspx.regions.tally import AREA, LENGTH, MASS, Tally, contract, mean_colours
 
 _SHARE = 0.5  # borders tried in a round, per region: fewer follows the strict order more closely, in more rounds
 _CRUMBS = 0.25  # by how much a region may grow in a round through further, much smaller neighbours
@@ -22,19 +22,25 @@ def merge(graph: Tally, n_segments: int, cost: Callable[[Tally], np.ndarray]) ->
     the whole takes linear time and needs no priority queue.
     """
     renamed = np.arange(len(graph.regions), dtype=np.int32)
-    while (count := len(graph.regions)) > n_segments and len(graph.pairs):
-        tried = min(int(_SHARE * count) + 1, 3 * (count - n_segments))
-        cheapest = np.argsort(cost(graph))[:tried]
-        step = np.empty(count, np.int32)
-        count = _pair_up(graph.regions, graph.pairs, cheapest, n_segments, np.zeros(count), np.empty_like(step), step)
-        graph, renamed = contract(graph, step, count), step[renamed]
+    while len(graph.regions) > n_segments and len(graph.pairs):
+        graph, step = merge_round(graph, n_segments, cost(graph))
+        renamed = step[renamed]
     return graph, renamed
+
+
+def merge_round(graph: Tally, n_segments: int, costs: np.ndarray) -> tuple[Tally, np.ndarray]:
+    """One round of `merge`."""
+    count = len(graph.regions)
+    cheapest = costs.argsort()[: min(int(_SHARE * count) + 1, 3 * (count - n_segments))]
+    step = np.empty(count, np.int32)
+    count = _pair_up(graph.regions, graph.pairs, cheapest, n_segments, np.zeros(count), np.empty_like(step), step)
+    return contract(graph, step, count), step
 
 
 def colour_cost(graph: Tally) -> np.ndarray:
     """Ward's rise in squared colour error, tilted towards small regions and long shared borders."""
     a, b = graph.regions[graph.pairs[:, 0]], graph.regions[graph.pairs[:, 1]]
-    difference = (a[:, COLOUR:] / a[:, :1] - b[:, COLOUR:] / b[:, :1]) * STEP
+    difference = (mean_colours(a) - mean_colours(b)) * STEP
     size = a[:, MASS] * b[:, MASS] / (a[:, MASS] + b[:, MASS])
     shape = np.sqrt(np.sqrt(np.minimum(a[:, AREA], b[:, AREA])) / graph.borders[:, LENGTH])
     return size * ((difference**2).sum(1) + 10) * shape

@@ -72,6 +72,16 @@ def contract(graph: Tally, renamed: np.ndarray, count: int) -> Tally:
     return Tally(empty.regions, empty.pairs[:found], empty.borders[:found])
 
 
+def mean_colours(regions: np.ndarray) -> np.ndarray:
+    """(n, C) from rows of a tally."""
+    return regions[:, COLOUR:] / np.maximum(regions[:, AREA, None], 1)
+
+
+def colour_variances(regions: np.ndarray) -> np.ndarray:
+    """(n,) from rows of a tally, summed over the channels."""
+    return np.maximum(regions[:, SQUARES] / np.maximum(regions[:, AREA], 1) - (mean_colours(regions) ** 2).sum(1), 0)
+
+
 def shrunk(graph: Tally, factor: int) -> Tally:
     """The tally as it would be on an image this many times smaller each way."""
     regions = graph.regions / factor**2

@@ -1,0 +1,1 @@
+"""Superpixels that keep their identity through a clip (section 6.3)."""
