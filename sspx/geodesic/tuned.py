@@ -25,6 +25,8 @@ _WORKING_AREA, _WORKING_CELL = 100_000, 256
 _OVERSHOOT = 6  # fragments per superpixel: more is slower and a little more accurate ...
 _FRAGMENT_AREAS = (32, 50)  # ... while their mean area on a small image stays between these
 _MARCHING_CELL = 8  # the least mean area of a fragment on the level where fronts march
+_COLOUR = 0.3  # of the velocity: more makes fronts keep to one colour, however far that takes them
+_FRAGMENTS = Plan(m=2, tension=(15, 5), sweeps=(1,))  # the sweeps before merging
 _IMPORTANCE_POWER = 1.5  # makes the density after merging about proportional to the importance
 
 
@@ -33,17 +35,11 @@ class Recipe(NamedTuple):
 
     nu: float  # of Eq. 2
     even_mass: float  # what flat ground weighs beside the edge map when seeds are placed
-    colour: float  # of the velocity
-    fragments: Plan
-    superpixels: Plan
+    superpixels: Plan  # the sweeps after merging; more tension trusts the merged borders over colour
 
 
-_GRADIENT = Recipe(
-    nu=0.08, even_mass=0.05, colour=0.2, fragments=Plan(2, (15, 5), (1,)), superpixels=Plan(0.5, (150,), (1, 2))
-)
-_LEARNED = Recipe(
-    nu=0.2, even_mass=0.1, colour=0.2, fragments=Plan(2, (15, 5), (1,)), superpixels=Plan(0.5, (150,), (1, 2))
-)
+_GRADIENT = Recipe(nu=0.08, even_mass=0.05, superpixels=Plan(m=0.5, tension=(150,), sweeps=(1, 2)))
+_LEARNED = Recipe(nu=0.1, even_mass=0.03, superpixels=Plan(m=0.5, tension=(400,), sweeps=(1, 2)))
 
 
 class Evidence(NamedTuple):
@@ -84,9 +80,9 @@ def fragments(request: Request, evidence: Evidence) -> tuple[np.ndarray, int]:
     strength = pyramid.shrink(evidence.strength, levels[-1].shape, np.maximum) / np.float32(regularity)
     centres = first_centres(request, levels[-1], strength + np.float32(recipe.even_mass), count)
     density = np.exp(strength / np.float32(recipe.nu))
-    labels = grow(levels[-1], density, centres, Velocity(recipe.colour / regularity**2), workers)
+    labels = grow(levels[-1], density, centres, Velocity(_COLOUR / regularity**2), workers)
     seeds = measure_seeds(levels[-1], labels, len(centres), workers)
-    labels = descend(levels, labels, seeds, recipe.fragments.at(request.compactness), workers)
+    labels = descend(levels, labels, seeds, _FRAGMENTS.at(request.compactness), workers)
     return labels, len(centres)
 
 
