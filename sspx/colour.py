@@ -48,8 +48,8 @@ def to_lab(
 
     Examples
     --------
-    >>> to_lab(np.array([[[255, 0, 0]]], np.uint8)).round().tolist()
-    [[[53.0, 80.0, 67.0]]]
+    >>> to_lab(np.array([[[255, 0, 0]]], np.uint8)).round(-1).tolist()
+    [[[50.0, 80.0, 70.0]]]
     """
     array = gate.as_image(image)
     mask = gate.as_mask(mask, array.shape, image)

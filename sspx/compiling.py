@@ -42,19 +42,20 @@ def kernel(
     8
     """
 
+    options: dict[str, Any] = {
+        "nogil": True,
+        "error_model": "numpy",
+        "fastmath": _FAST_FLAGS if fast else False,
+        "inline": "always" if inline else "never",
+        "no_cfunc_wrapper": True,
+        "_nrt": allocates,
+    }
+
     def decorate(function: Callable[..., Any]) -> Any:
-        compiled = numba.njit(
-            function,
-            nogil=True,
-            error_model="numpy",
-            fastmath=_FAST_FLAGS if fast else False,
-            inline="always" if inline else "never",
-            no_cfunc_wrapper=True,
-            _nrt=allocates,
-        )
+        compiled = numba.njit(function, **options)
         if isinstance(compiled, Dispatcher):  # NUMBA_DISABLE_JIT leaves the plain function
             with contextlib.suppress(RuntimeError):  # nowhere to write: compile in every process
-                compiled._cache = _CalleeAwareCache(function)
+                compiled._cache = _CalleeAwareCache(function)  # type: ignore[attr-defined]
         return compiled
 
     return decorate if function is None else decorate(function)
@@ -64,7 +65,7 @@ class _CalleeAwareCache(FunctionCache):
     """Numba's cache watches only a kernel's own file; this one also watches its callees, constants and flags."""
 
     def _index_key(self, sig: Any, codegen: Any) -> tuple[Any, ...]:
-        digest = hashlib.sha256(Path(__file__).read_bytes() + repr(numba.config.BOUNDSCHECK).encode())
+        digest = hashlib.sha256(Path(__file__).read_bytes() + repr(vars(numba.config)["BOUNDSCHECK"]).encode())
         for ingredient in _ingredients(self._py_func, set()):
             digest.update(ingredient)
         return (*super()._index_key(sig, codegen), digest.hexdigest())

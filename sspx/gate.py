@@ -61,7 +61,7 @@ def as_mask(
             raise ValueError(f"mask must be booleans of shape {shape[:2]}, got {mask.dtype} of shape {mask.shape}")
         mask = np.require(mask, bool, ["C", "W"])
     if hasattr(image, "mask") and isinstance(image, np.ma.MaskedArray):
-        present = ~as_image(np.ma.getmaskarray(image), channel_axis).any(-1)
+        present = np.asarray(~as_image(np.ma.getmaskarray(image), channel_axis).any(-1))
         mask = present if mask is None else mask & present
     return None if mask is None or mask.all() else mask
 

@@ -1,6 +1,6 @@
 """Work in bands of rows. The bands depend on the image alone, so results never depend on the number of workers."""
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from itertools import pairwise
 from typing import Any, TypeVar
@@ -9,7 +9,7 @@ Result = TypeVar("Result")
 
 _BAND_PIXELS = 1 << 17  # smaller bands share out better, but each costs a call and leaves a seam
 _BAND_ROWS = 32
-_PIXELS_PER_TABLE_ROW = 24
+_PIXELS_PER_TABLE_ROW = 8
 _MOST_BANDS = 8  # ... except that no band is so large as to keep Ctrl-C waiting:
 _LARGEST_BAND = 1 << 22
 
@@ -27,7 +27,7 @@ def bands(shape: Sequence[int], table_rows: int = 1) -> list[tuple[int, int]]:
     return list(pairwise(shape[0] * i // count for i in range(count + 1)))
 
 
-def run(function: Callable[..., Result], tasks: Sequence[Sequence[Any]], workers: int) -> Iterable[Result]:
+def run(function: Callable[..., Result], tasks: Sequence[Sequence[Any]], workers: int) -> list[Result]:
     """Call a function on each tuple of arguments. The threads end with the call, which keeps `fork` safe."""
     if workers == 1 or len(tasks) == 1:
         return [function(*task) for task in tasks]

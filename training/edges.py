@@ -5,6 +5,7 @@ The network is the one that sspx/edges/learned.py runs.
 """
 
 import argparse
+from itertools import pairwise
 from pathlib import Path
 
 import numpy as np
@@ -26,7 +27,7 @@ def layer(inputs, outputs):
 class UNet(nn.Module):
     def __init__(self):
         super().__init__()
-        steps = list(zip(WIDTHS, WIDTHS[1:], strict=False))
+        steps = list(pairwise(WIDTHS))
         self.first = layer(3, WIDTHS[0])
         self.widen = nn.ModuleList(layer(fine, coarse) for fine, coarse in steps)
         self.narrow = nn.ModuleList(layer(coarse, fine) for fine, coarse in steps)

@@ -48,7 +48,8 @@ def sample_borders(image, people, edges, cost, rng):
         a, b = extended.regions[extended.pairs[drawn].T]
         difference = a[:, columns:] / a[:, [AREA]] - b[:, columns:] / b[:, [AREA]]
         unlike, weight = (difference**2).sum(1) / (2 * len(people)), np.sqrt(np.minimum(a[:, AREA], b[:, AREA]))
-        rows.append(np.column_stack([affinity.cues(plain).T[drawn], unlike, weight]))
+        cues = affinity.cues(affinity.summarise(plain), plain.pairs[drawn], plain.borders[drawn])[0]
+        rows.append(np.column_stack([np.log(cues).T, unlike, weight]))
         return costs
 
     merge(graph._replace(regions=np.hstack([graph.regions, *overlaps])), request.n_segments * 2 // 3, recording_cost)

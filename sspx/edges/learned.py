@@ -16,7 +16,7 @@ from sspx.pyramid import STEP, Level
 _DEPTH = 4  # halvings
 _GRID = 1 << _DEPTH
 _TILE = 640  # pixels a side: larger tiles waste less on their margins, and take more memory
-_MARGIN = 48  # the network sees further than this, but hardly uses it
+_MARGIN = 64  # the network sees further than this, but hardly uses it
 _RUN = 960  # pixels convolved at a time, so that the sums stay in the first-level cache
 
 f32 = np.float32
@@ -86,7 +86,7 @@ def _convolve(
     weight: np.ndarray,
     bias: np.ndarray,
     stride: int,
-    floor: f32,
+    floor: np.float32,
     sums: np.ndarray,
 ) -> None:
     """A flattened map is one long row, in which each tap is a fixed offset; the caller clears the borders."""
@@ -125,13 +125,13 @@ def _convolve(
 
 
 @kernel(inline=True)
-def _nine(w: np.ndarray) -> tuple[f32, ...]:
+def _nine(w: np.ndarray) -> tuple[np.float32, ...]:
     """As a tuple, the weights stay in registers."""
     return w[0], w[1], w[2], w[3], w[4], w[5], w[6], w[7], w[8]
 
 
 @kernel(fast=True)
-def _dot(w: tuple[f32, ...], x: tuple[f32, ...]) -> f32:
+def _dot(w: tuple[np.float32, ...], x: tuple[np.float32, ...]) -> np.float32:
     top = w[0] * x[0] + w[1] * x[1] + w[2] * x[2]
     return top + w[3] * x[3] + w[4] * x[4] + w[5] * x[5] + w[6] * x[6] + w[7] * x[7] + w[8] * x[8]
 

@@ -21,7 +21,11 @@ class Plan(NamedTuple):
 
     def at(self, compactness: float) -> "Plan":
         """The plan at a multiple of the default compactness. Ten times is nearly square; zero is colour alone."""
-        return Plan(self.m * compactness**1.5, [tension * min(compactness, 1) for tension in self.tension], self.sweeps)
+        if compactness == 1:
+            return self
+        pull = min(compactness, 4)
+        sweeps = [round(sweeps * max(pull, 1)) for sweeps in self.sweeps]  # straightening a border takes longer
+        return Plan(self.m * compactness**1.5, [tension * pull for tension in self.tension], sweeps)
 
 
 def descend(levels: list[Level], labels: np.ndarray, seeds: np.ndarray, plan: Plan, workers: int) -> np.ndarray:

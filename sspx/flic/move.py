@@ -22,8 +22,8 @@ f32, u32 = np.float32, np.uint32
 class Metric(NamedTuple):
     """The weights of a squared distance, beside 1 for lightness."""
 
-    stiffness: f32  # of position: (m / S)², in the planes' steps
-    chroma: f32  # of a and b
+    stiffness: np.float32  # of position: (m / S)², in the planes' steps
+    chroma: np.float32  # of a and b
 
 
 def measure_seeds(level: Level, labels: np.ndarray, count: int, workers: int = 1) -> np.ndarray:
@@ -58,20 +58,25 @@ def sums_of(seeds: np.ndarray) -> np.ndarray:
 
 @kernel
 def _add_pixels(planes: np.ndarray, labels: np.ndarray, top: int, bottom: int, sums: np.ndarray) -> None:
-    for row in range(top, bottom):
+    for i in range(bottom - top):
+        row = u32(top + i)
         here = labels[row + 1]
         for left in range(len(here) - 2):
             if here[left + 1] >= 0:
-                label = u32(here[left + 1])
-                sums[label, AREA] += 1
-                sums[label, ROW] += row
-                sums[label, COL] += left
-                for channel in range(len(planes)):
-                    sums[label, COLOUR + channel] += planes[channel, u32(row + 1), left + 1]
+                seed = sums[u32(here[left + 1])]
+                seed[AREA] += 1
+                seed[ROW] += row
+                seed[COL] += left
+                for channel in range(3):
+                    seed[COLOUR + channel] += planes[channel, row + 1, left + 1]
+                for channel in range(3, min(len(planes), MOST_PLANES)):
+                    seed[COLOUR + channel] += planes[channel, row + 1, left + 1]
 
 
 @kernel(fast=True, inline=True)
-def gain(planes: np.ndarray, row: int, left: int, seeds: np.ndarray, own: int, rival: int, metric: Metric) -> f32:
+def gain(
+    planes: np.ndarray, row: int, left: int, seeds: np.ndarray, own: int, rival: int, metric: Metric
+) -> np.float32:
     """How much nearer a pixel is to a rival's seed than to its own, in squared distance."""
     old, new = seeds[u32(own)], seeds[u32(rival)]
     total = metric.stiffness * (_nearer(f32(row), old[ROW], new[ROW]) + _nearer(f32(left), old[COL], new[COL]))
@@ -85,7 +90,7 @@ def gain(planes: np.ndarray, row: int, left: int, seeds: np.ndarray, own: int, r
 
 
 @kernel(fast=True)
-def _nearer(value: f32, old: f32, new: f32) -> f32:
+def _nearer(value: np.float32, old: np.float32, new: np.float32) -> np.float32:
     return (new - old) * (value + value - old - new)
 
 

@@ -7,16 +7,17 @@ import numpy as np
 from sspx import gate
 from sspx.compiling import kernel
 from sspx.flic.grid import first_cells
-from sspx.flic.move import AREA, Metric, gain, seeds_of_tally, transfer
+from sspx.flic.move import AREA, COLOUR, Metric, gain, measure_seeds, transfer
 from sspx.pyramid import STEP
-from sspx.regions import tally as sums
 from sspx.regions.connectivity import claim_strays
 from sspx.regions.pieces import largest_pieces
-from sspx.regions.tally import widen
+from sspx.regions.tally import empty_boxes, widen
 from sspx.request import Request
 
 _M = 8.0  # the weight of position at the default compactness
 _PIXELS_PER_CALL = 1 << 22  # returning to Python now and then lets Ctrl-C through
+
+_AROUND = np.array([(1, 0), (1, 2), (0, 1), (2, 1), (0, 0), (0, 2), (2, 0), (2, 2)])  # sides, then corners
 
 f32, u32 = np.float32, np.uint32
 
@@ -54,17 +55,34 @@ def flic_paper(request: Request, settings: FlicPaper) -> tuple[np.ndarray, int]:
     labels, count = first_cells(request, level, np.ones(level.shape, f32))
     metric = Metric(f32((_M * request.compactness / STEP) ** 2 * count / level.area), f32(1))
     batch = max(1, _PIXELS_PER_CALL * count // level.area)
+    seeds = measure_seeds(level, labels, count)
     for _ in range(settings.rounds):
-        boxes = sums.empty_boxes(count, level.shape)
-        regions = sums.tally(level.planes[:, 1:-1, 1:-1], labels, count, None, boxes=boxes).regions
-        seeds = seeds_of_tally(regions)
-        entropy = sums.colour_variances(regions)
+        boxes, errors = empty_boxes(count, level.shape), np.zeros(count)
+        _survey(level.planes, labels, seeds, boxes, errors)
+        entropy = errors / seeds[:, AREA]  # the paper's name for the variance of colour
         order = np.argsort(-entropy, kind="stable").astype(np.int32)
         for start in range(0, count, batch):
             _scan(level.planes, labels, seeds, boxes, order[start : start + batch], metric, settings.neighbours)
     labels = largest_pieces(labels, count)
     claim_strays(labels, count, islands=False)
     return labels, count
+
+
+@kernel(fast=True)
+def _survey(planes: np.ndarray, labels: np.ndarray, seeds: np.ndarray, boxes: np.ndarray, errors: np.ndarray) -> None:
+    """Each superpixel's box and squared colour error, a run of pixels at a time."""
+    for row in range(len(labels) - 2):
+        here, start, error = labels[row + 1], 0, f32(0)
+        for left in range(len(here) - 2):
+            label = u32(max(here[left + 1], 0))
+            for channel in range(3):
+                error += (f32(planes[channel, row + 1, left + 1]) - seeds[label, COLOUR + channel]) ** 2
+            if here[left + 2] != here[left + 1]:
+                if here[left + 1] >= 0:
+                    errors[label] += error
+                    widen(boxes[label], row, start)
+                    widen(boxes[label], row, left)
+                start, error = left + 1, f32(0)
 
 
 @kernel(fast=True)
@@ -90,30 +108,31 @@ def _scan(
                         continue
                     sides = here[left], here[left + 2], above[left + 1], below[left + 1]
                     inner = (sides[0] == own) & (sides[1] == own) & (sides[2] == own) & (sides[3] == own)
-                    if inner & (neighbours == 4):
+                    if (here[left + 1] != own) | (inner & (neighbours == 4)):
                         continue
-                    best, most = _nearest(planes, row, left, seeds, own, sides, metric)
-                    if neighbours == 8:
-                        corners = above[left], above[left + 2], below[left], below[left + 2]
-                        other, nearer = _nearest(planes, row, left, seeds, own, corners, metric)
-                        best = other if nearer > most else best
-                    if (best != own) & (seeds[own, AREA] > 1):
-                        here[left + 1] = best
-                        transfer(planes, row, left, seeds, own, best)
-                        widen(boxes[u32(best)], row, left)
+                    # Most border pixels have one rival, which takes no search.
+                    rival, several = own, neighbours == 8
+                    for side in sides:
+                        is_rival = (side != own) & (side >= 0)
+                        several |= is_rival & (rival != own) & (rival != side)
+                        rival = side if is_rival else rival
+                    if several:
+                        rival = _nearest(planes, row, left, labels, seeds, own, neighbours, metric)
+                    if (gain(planes, row, left, seeds, own, rival, metric) > 0) & (seeds[own, AREA] > 1):
+                        here[left + 1] = rival
+                        transfer(planes, row, left, seeds, own, rival)
+                        widen(boxes[u32(rival)], row, left)
 
 
 @kernel(fast=True, inline=True)
 def _nearest(
-    planes: np.ndarray, row: int, left: int, seeds: np.ndarray, own: int, rivals: tuple[int, ...], metric: Metric
-) -> tuple[int, f32]:
-    """The label with the nearest seed, and by how much it beats the pixel's own."""
-    best, most, tried = own, f32(0), np.int32(2**31 - 1)
-    while True:  # each other label once, highest first: this branches less than a test of each neighbour
-        label = np.int32(-1)
-        for rival in rivals:
-            label = max(label, rival if (rival != own) & (rival < tried) else np.int32(-1))
-        if label < 0:
-            return best, most
-        nearer, tried = gain(planes, row, left, seeds, own, label, metric), label
-        best, most = (label, nearer) if nearer > most else (best, most)
+    planes: np.ndarray, row: int, left: int, labels: np.ndarray, seeds: np.ndarray, own: int, count: int, metric: Metric
+) -> int:
+    """Among a pixel's own label and those of its neighbours, the one with the nearest seed."""
+    best, most = own, f32(0)
+    for k in range(count):
+        rival = labels[u32(row + _AROUND[k, 0]), u32(left + _AROUND[k, 1])]
+        if (rival != own) & (rival != best) & (rival >= 0):
+            nearer = gain(planes, row, left, seeds, own, rival, metric)
+            best, most = (rival, nearer) if nearer > most else (best, most)
+    return best

@@ -68,7 +68,7 @@ def _sweep(
     labels: np.ndarray,
     seeds: np.ndarray,
     metric: Metric,
-    tension: f32,
+    tension: np.float32,
     top: int,
     bottom: int,
     step: int,

@@ -10,37 +10,44 @@ from typing import NamedTuple
 
 import numpy as np
 
+from sspx import parallel
 from sspx.compiling import kernel
 from sspx.pyramid import STEP
 from sspx.regions.tally import AREA, COL, COLOUR, CONTRAST, EDGES, FRAME, LENGTH, MASS, ROW, SQUARES, STRENGTH, Tally
 
 N_CUES = 17
-_SHARED, _COLOUR_STEPS = 3, slice(5, 7)  # the cues that the cost also uses directly
-_LEAST_CHANCE = 0.004  # keeps a sky in a few superpixels, not one; lower is more accurate and less even
+_SHARED, _LIGHTNESS_STEP, _CHROMA_STEP = 3, 5, 6  # the cues that the cost also uses directly
+_LEAST_CHANCE = 0.004  # keeps a sky in a few superpixels, not one
 _WARD = 3e-5  # chance added per squared CIELAB unit, so that distinct colours stay apart whatever people would do
 _ROUNDNESS = 0.15  # the power to which a long shared border makes a merge cheaper
+_BATCH = 8000  # borders priced at a time, so that their cues stay in the cache
 
 f32, u32 = np.float32, np.uint32
 
 
 class Perceptron(NamedTuple):
-    hidden: np.ndarray  # (units, N_CUES)
+    hidden: np.ndarray  # (units, N_CUES) float32
     bias: np.ndarray  # (units, 1)
     output: np.ndarray  # (units,)
-    offset: np.ndarray  # ()
+    offset: np.ndarray  # (1,)
 
-    def cost(self, graph: Tally) -> np.ndarray:
+    def cost(self, graph: Tally, workers: int = 1) -> np.ndarray:
         """The cost of removing each border."""
-        seen = cues(graph)
-        chance = self.chance(seen) + _LEAST_CHANCE + _WARD * np.exp(2 * seen[_COLOUR_STEPS]).sum(0)
-        inverse = (1 / graph.regions[:, MASS]).astype(f32).take(graph.pairs)
-        return chance * np.exp(-_ROUNDNESS * seen[_SHARED]) / (inverse[:, 0] + inverse[:, 1])
+        means, costs = summarise(graph), np.empty(len(graph.pairs), f32)
 
-    def chance(self, seen: np.ndarray) -> np.ndarray:
-        """From (N_CUES, E) cues, the chance that a pixel from each side lies in different objects."""
-        units = self.hidden @ seen
-        units += self.bias
-        odds = self.output @ np.maximum(units, 0, out=units) + self.offset
+        def price(batch: slice) -> None:
+            seen, size = cues(means, graph.pairs[batch], graph.borders[batch])
+            ward = _WARD * (seen[_LIGHTNESS_STEP] ** 2 + seen[_CHROMA_STEP] ** 2)
+            chance = self.chance(np.log(seen, out=seen)) + ward + _LEAST_CHANCE
+            costs[batch] = size * chance * np.exp(-_ROUNDNESS * seen[_SHARED])
+
+        parallel.run(price, [(slice(start, start + _BATCH),) for start in range(0, len(costs), _BATCH)], workers)
+        return costs
+
+    def chance(self, logarithms: np.ndarray) -> np.ndarray:
+        """From the logarithms of (N_CUES, E) cues, the chance that a pixel from each side lies in another object."""
+        odds = np.full(logarithms.shape[1], self.offset[0])
+        _add_units(self.hidden, self.bias, self.output, logarithms, odds)
         return 0.5 + 0.5 * np.tanh(0.5 * odds)
 
 
@@ -51,21 +58,40 @@ def perceptron(edges: str) -> Perceptron:
         return Perceptron(**np.load(file))
 
 
-def cues(graph: Tally) -> np.ndarray:
-    """(N_CUES, E) float32: the logarithms of what the perceptron sees of each border."""
-    found = np.empty((N_CUES, len(graph.pairs)), f32)
-    _cues(*graph, np.empty(graph.regions.shape, f32), found)
-    return np.log(found, out=found)
+def summarise(graph: Tally) -> np.ndarray:
+    """The tally's columns as means, but with the whole outline under FRAME and the deviation under SQUARES."""
+    means = np.empty(graph.regions.shape, f32)
+    _summarise(*graph, means)
+    return means
+
+
+def cues(means: np.ndarray, pairs: np.ndarray, borders: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """What the perceptron sees of each border, as (N_CUES, E) positive numbers; and Ward's size, ab / (a + b)."""
+    found = np.empty((N_CUES + 1, len(pairs)), f32)
+    _cues(means, pairs, borders, found)
+    return found[:-1], found[-1]
 
 
 @kernel(fast=True)
-def _cues(regions: np.ndarray, pairs: np.ndarray, borders: np.ndarray, means: np.ndarray, found: np.ndarray) -> None:
-    # `means` has the columns of `regions`, with the whole outline under FRAME and the deviation under SQUARES.
+def _add_units(hidden: np.ndarray, bias: np.ndarray, output: np.ndarray, seen: np.ndarray, odds: np.ndarray) -> None:
+    """Not through BLAS, which would start threads of its own."""
+    for start in range(0, len(odds), 256):
+        for unit in range(len(hidden)):
+            for i in range(min(256, len(odds) - start)):
+                border, total = np.uint64(start + i), bias[unit, 0]
+                for cue in range(N_CUES):
+                    total += hidden[unit, cue] * seen[cue, border]
+                odds[border] += output[unit] * max(total, f32(0))
+
+
+@kernel(fast=True)
+def _summarise(regions: np.ndarray, pairs: np.ndarray, borders: np.ndarray, means: np.ndarray) -> None:
     for region in range(len(regions)):
         sums, mean = regions[region], means[region]
-        share, variance = 1 / sums[AREA], sums[SQUARES] / sums[AREA] * STEP**2
-        mean[AREA], mean[FRAME], mean[EDGES] = sums[AREA], sums[FRAME], sums[EDGES] * share
-        mean[ROW], mean[COL] = sums[ROW] * share, sums[COL] * share
+        share = 1 / sums[AREA]
+        variance = sums[SQUARES] * share * STEP**2
+        mean[AREA], mean[MASS], mean[FRAME] = sums[AREA], sums[MASS], sums[FRAME]
+        mean[ROW], mean[COL], mean[EDGES] = sums[ROW] * share, sums[COL] * share, sums[EDGES] * share
         for column in range(COLOUR, len(sums)):
             mean[column] = sums[column] * share * STEP
             variance -= (sums[column] * share * STEP) ** 2
@@ -74,6 +100,9 @@ def _cues(regions: np.ndarray, pairs: np.ndarray, borders: np.ndarray, means: np
         means[u32(pairs[border, 0]), FRAME] += borders[border, LENGTH]
         means[u32(pairs[border, 1]), FRAME] += borders[border, LENGTH]
 
+
+@kernel(fast=True)
+def _cues(means: np.ndarray, pairs: np.ndarray, borders: np.ndarray, found: np.ndarray) -> None:
     for border in range(len(pairs)):
         a, b, length = u32(pairs[border, 0]), u32(pairs[border, 1]), f32(borders[border, LENGTH])
         swap = means[a, AREA] > means[b, AREA]
@@ -102,3 +131,4 @@ def _cues(regions: np.ndarray, pairs: np.ndarray, borders: np.ndarray, means: np
         found[14, border] = f32(borders[border, STRENGTH]) / length + f32(0.005)
         found[15, border] = f32(borders[border, CONTRAST] * STEP) / length + f32(0.5)
         found[16, border] = (small[ROW] - large[ROW]) ** 2 + (small[COL] - large[COL]) ** 2 + f32(1)
+        found[N_CUES, border] = small[MASS] * large[MASS] / (small[MASS] + large[MASS])

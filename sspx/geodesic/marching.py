@@ -103,7 +103,7 @@ def _advance(
     distance: np.ndarray,
     names: np.ndarray,
     covered: np.ndarray,
-    weights: tuple[f32, f32, f32],
+    weights: tuple[np.float32, np.float32, np.float32],
     queue: _Queue,
 ) -> bool:
     """Claim pixels for a while, and say whether any are left. A claimed pixel's distance is stored negated."""

@@ -131,7 +131,7 @@ def _off_edges(pixels: np.ndarray, density: np.ndarray, mask: np.ndarray | None)
 def _march(
     request: Request, density: np.ndarray, centres: _Centres, labels: np.ndarray, distance: np.ndarray
 ) -> _Centres:
-    """Section 3.1: grow again every superpixel that is not frozen. An island of the mask gets a centre if it has none."""
+    """Section 3.1: grow every superpixel that is not frozen. An island of the mask gets a centre if it has none."""
     level, names = request.level, np.flatnonzero(~centres.frozen).astype(np.int32)
     rename(labels, np.where(centres.frozen, np.arange(len(centres.frozen)), UNCLAIMED).astype(np.int32))
     released = labels == UNCLAIMED

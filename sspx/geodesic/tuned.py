@@ -4,6 +4,7 @@ It takes the paper's splitting-merging scheme (section 4.1) to its limit. Splitt
 needs one march in place of thirty, and what is merged can be decided with whole regions in view.
 """
 
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -38,8 +39,8 @@ class Recipe(NamedTuple):
     superpixels: Plan  # the sweeps after merging; more tension trusts the merged borders over colour
 
 
-_GRADIENT = Recipe(nu=0.08, even_mass=0.05, superpixels=Plan(m=0.5, tension=(150,), sweeps=(1, 2)))
-_LEARNED = Recipe(nu=0.1, even_mass=0.03, superpixels=Plan(m=0.5, tension=(400,), sweeps=(1, 2)))
+_GRADIENT = Recipe(nu=0.08, even_mass=0.05, superpixels=Plan(m=1.5, tension=(150,), sweeps=(1, 2)))
+_LEARNED = Recipe(nu=0.1, even_mass=0.03, superpixels=Plan(m=1.5, tension=(400,), sweeps=(1, 2)))
 
 
 class Evidence(NamedTuple):
@@ -56,7 +57,7 @@ def geodesic(request: Request, evidence: Evidence | None = None) -> tuple[np.nda
     evidence = evidence or gather_evidence(request)
     labels, count = fragments(request, evidence)
     graph = weighed_tally(request, evidence.levels[-1], labels, count, evidence.strength)
-    graph, renamed = merge(graph, request.n_segments, evidence.model.cost)
+    graph, renamed = merge(graph, request.n_segments, partial(evidence.model.cost, workers=request.workers))
     rename(labels, renamed, request.workers)
     return refine(request, evidence, labels, graph), len(graph.regions)
 
@@ -76,9 +77,11 @@ def fragments(request: Request, evidence: Evidence) -> tuple[np.ndarray, int]:
     level, recipe, workers = evidence.levels[-1], evidence.recipe, request.workers
     regularity = max(request.compactness, 1) ** 2  # above the default, the image has less and less of a say
     count = _fragment_count(request.n_segments, level.area, regularity)
+    if request.seeds is not None:  # among thousands of ours, the user's would count for nothing
+        count = max(request.n_segments, len(request.seeds))
     levels = pyramid.build(level, _MARCHING_CELL * count, workers)
     strength = pyramid.shrink(evidence.strength, levels[-1].shape, np.maximum) / np.float32(regularity)
-    centres = first_centres(request, levels[-1], strength + np.float32(recipe.even_mass), count)
+    centres = first_centres(request, levels[-1], strength + np.float32(recipe.even_mass), min(count, levels[-1].area))
     density = np.exp(strength / np.float32(recipe.nu))
     labels = grow(levels[-1], density, centres, Velocity(_COLOUR / regularity**2), workers)
     seeds = measure_seeds(levels[-1], labels, len(centres), workers)

@@ -24,7 +24,7 @@ def ring(above: np.ndarray, here: np.ndarray, below: np.ndarray, left: int, labe
 
 
 @kernel
-def count(around: Ring) -> int:
+def count(around: Ring) -> np.int32:
     """How many neighbours a `ring` holds."""
     n, ne, e, se, s, sw, w, nw = around
     return np.int32(n + ne + e + se + s + sw + w + nw)

@@ -50,7 +50,7 @@ def _root(parent: np.ndarray, pixel: int) -> int:
 @kernel
 def _number(labels: np.ndarray, others: np.ndarray, stride: int, pieces: np.ndarray, found: np.ndarray) -> int:
     """Union-find in `pieces`. A parent always comes before its child, so a second pass can number them in order."""
-    root, joined = np.int64(0), False
+    root, joined = stride, False
     for pixel in range(stride, len(labels)):
         here, west, north = u32(pixel), u32(pixel - 1), u32(pixel - stride)
         continues = (labels[west] == labels[here]) & (others[west] == others[here])

@@ -57,7 +57,7 @@ def tally(
             room *= 4
         return Tally(empty.regions, empty.pairs[:found], empty.borders[:found])
 
-    first, *others = parts = list(parallel.run(measure, parallel.bands(values.shape[1:], 4 * count), workers))
+    first, *others = parts = parallel.run(measure, parallel.bands(values.shape[1:], 3 * count), workers)
     if not others:
         return first
     pairs, borders = np.concatenate([p.pairs for p in parts]), np.concatenate([p.borders for p in parts])

@@ -88,7 +88,7 @@ def _add_errors(
     labels: np.ndarray,
     options: np.ndarray,
     counts: np.ndarray,
-    cap: f32,
+    cap: np.float32,
     errors: np.ndarray,
 ) -> None:
     height, width = labels.shape[0] - 2, labels.shape[1] - 2
@@ -104,7 +104,7 @@ def _add_errors(
 
 
 @kernel(fast=True, inline=True)
-def _difference(before: np.ndarray, row: int, col: int, after: np.ndarray, y: int, x: int) -> f32:
+def _difference(before: np.ndarray, row: int, col: int, after: np.ndarray, y: int, x: int) -> np.float32:
     total = 0
     for channel in range(3):
         total += abs(before[channel, u32(row), u32(col)] - after[channel, u32(y), u32(x)])

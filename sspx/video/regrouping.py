@@ -9,6 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from sspx.compiling import kernel
 from sspx.geodesic.tuned import Evidence, fragments, weighed_tally
 from sspx.pyramid import STEP
 from sspx.regions.merging import merge_round, rename
@@ -21,8 +22,8 @@ from sspx.video.flow import UNKNOWN
 _REUNION, _UNCOVERED = 0.003, 0.4
 _SLIP = 2.0  # two superpixels whose motions differ by this many pixels cost twice as much to merge
 # A piece has slid off its superpixel if its colour is further from that one's than this, in CIELAB units ...
-_DRIFT = 12.0
-_SPREAD = 2.0  # ... with so many of the superpixel's variances added
+_DRIFT = 20.0
+_SPREAD = 1.0  # ... with so many of the superpixel's variances added
 
 
 class Carried(NamedTuple):
@@ -41,9 +42,9 @@ def regroup(request: Request, evidence: Evidence, carried: Carried | None) -> tu
     parent = np.full(len(pieces.area), UNKNOWN) if carried is None else _parents(carried, pieces.first, graph)
     share, renamed = pieces.area * (parent != UNKNOWN), np.arange(len(parent), dtype=np.int32)
     while len(parent) > request.n_segments and len(graph.pairs):
-        costs = evidence.model.cost(graph)
+        costs = evidence.model.cost(graph, request.workers)
         if carried is not None:
-            costs *= _discounts(parent[graph.pairs[:, 0]], parent[graph.pairs[:, 1]], carried.motion)
+            _favour_reunions(graph.pairs, parent, carried.motion, costs)
         graph, step = merge_round(graph, request.n_segments, costs)
         parent, share = _main_parents(parent, share, step, len(graph.regions))
         renamed = step[renamed]
@@ -59,10 +60,12 @@ def _parents(carried: Carried, pixels: np.ndarray, graph: Tally) -> np.ndarray:
     return parent
 
 
-def _discounts(a: np.ndarray, b: np.ndarray, motion: np.ndarray) -> np.ndarray:
-    """The factor on the cost of merging regions with these carried labels."""
-    apart = 1 + ((motion[a] - motion[b]) ** 2).sum(1) / _SLIP**2
-    return np.where((a == UNKNOWN) | (b == UNKNOWN), _UNCOVERED, np.where(a == b, _REUNION, apart))
+@kernel
+def _favour_reunions(pairs: np.ndarray, parent: np.ndarray, motion: np.ndarray, costs: np.ndarray) -> None:
+    for border in range(len(pairs)):
+        a, b = parent[pairs[border, 0]], parent[pairs[border, 1]]
+        apart = 1 + ((motion[a, 0] - motion[b, 0]) ** 2 + (motion[a, 1] - motion[b, 1]) ** 2) / _SLIP**2
+        costs[border] *= _UNCOVERED if min(a, b) == UNKNOWN else _REUNION if a == b else apart
 
 
 def _main_parents(parent: np.ndarray, share: np.ndarray, step: np.ndarray, count: int) -> tuple[np.ndarray, np.ndarray]:

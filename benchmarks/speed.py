@@ -1,0 +1,85 @@
+"""The engine's time against size, count, workers and kind of input, and its memory.
+
+python benchmarks/speed.py BSDS_FOLDER LARGE_PHOTO
+"""
+
+import sys
+import tracemalloc
+from functools import partial
+from pathlib import Path
+
+import numpy as np
+from peers import OURS, PEERS, best_seconds
+from PIL import Image
+
+import sspx
+
+photos = [sspx.read_image(path) for path in sorted(Path(sys.argv[1], "images/val").glob("*.jpg"))[5::20]]
+large = sspx.read_image(sys.argv[2])
+full_hd = np.array(Image.fromarray(large).resize((1920, 1080), Image.LANCZOS))
+FAST = {name: OURS[name] for name in ("flic", "geodesic", "geodesic, learned")}
+SIZES = {
+    "128×128, 75": ([photo[100:228, 100:228].copy() for photo in photos], 75),
+    "481×321, 400": (photos, 400),
+    "1920×1080, 2000": ([full_hd], 2000),
+    f"{large.size / 3e6:.0f} MP, 10000": ([large], 10_000),
+}
+
+
+def milliseconds(method, images, count, **options):
+    method(images[0][:64, :64].copy(), 9)  # compile
+    return 1e3 * np.mean(
+        [best_seconds(partial(method, image, count, **options), 0.1 + image.size / 4e7) for image in images]
+    )
+
+
+def table(title, columns, rows):
+    print(f"\n{title:26}" + "".join(f"{column:>17}" for column in columns))
+    for name, values in rows:
+        print(f"{name:26}" + "".join(f"{value:17.2f}" for value in values), flush=True)
+
+
+def peak_bytes(call):
+    tracemalloc.start()
+    call()
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    return peak
+
+
+for method in OURS.values():
+    assert len(np.unique(method(photos[0], 400))) == 400
+
+methods = (OURS | PEERS).items()
+table("ms by size and count", SIZES, ((n, [milliseconds(m, *size) for size in SIZES.values()]) for n, m in methods))
+
+counts = (100, 1000, 10_000, 100_000)
+table("ms by count, 1920×1080", counts, ((n, [milliseconds(m, [full_hd], c) for c in counts]) for n, m in FAST.items()))
+
+rows = []
+for name, method in FAST.items():
+    one, two = (milliseconds(method, [large], 10_000, workers=workers) for workers in (1, 2))
+    peaks = [
+        peak_bytes(partial(method, image, count)) / (image.size / 3)
+        for image, count in ((full_hd, 2000), (large, 10_000))
+    ]
+    rows.append((name, [one / two, *peaks]))
+table("", ("gain of 2 workers", "bytes/px, 2 MP", "bytes/px, large"), rows)
+
+disc = np.hypot(*np.mgrid[-540:540, -960:960]) < 900
+KINDS = {
+    "RGB": (full_hd, {}),
+    "masked": (full_hd, {"mask": disc}),
+    "grey": (full_hd[..., 1].copy(), {}),
+    "RGBA": (np.dstack([full_hd, disc * np.uint8(255)]), {}),
+    "float32": (full_hd / np.float32(255), {}),
+    "30 bands, uint16": (np.tile(full_hd, 10) * np.uint16(16), {}),
+}
+rows = [
+    (kind, [milliseconds(OURS[n], [image], 2000, **o) for n in ("flic", "geodesic")])
+    for kind, (image, o) in KINDS.items()
+]
+table("ms by input, 1920×1080", ("flic", "geodesic"), rows)
+
+nested = best_seconds(lambda: sspx.segment_nested(photos[0], (50, 100, 200, 400)))
+print(f"\nFour nested counts take {nested / best_seconds(lambda: sspx.segment(photos[0], 400)):.2f} times one.")

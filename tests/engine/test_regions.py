@@ -1,0 +1,68 @@
+import naive
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+import sspx
+
+
+@st.composite
+def cases(draw):
+    rng = np.random.default_rng(draw(st.integers(0, 999)))
+    shape = draw(st.integers(1, 14)), draw(st.integers(1, 14))
+    labels = rng.integers(-1, draw(st.integers(1, 30)), shape) * draw(st.sampled_from([1, 7, 2**40]))
+    dtype = draw(st.sampled_from(["u1", ">i4", "f2"]))
+    return rng.integers(0, 256, (*shape, draw(st.integers(1, 5)))).astype(dtype), labels
+
+
+@given(cases())
+def test_regions_against_loops(case):
+    image, labels = case
+    regions = sspx.measure_regions(image, labels)
+    assert regions.label.tolist() == sorted(set(labels[labels >= 0].tolist()))
+    for row, name in enumerate(regions.label):
+        pixels = np.argwhere(labels == name)
+        assert regions.area[row] == len(pixels)
+        assert np.allclose(regions.centroid[row], pixels.mean(0))
+        assert np.allclose(regions.mean[row], image[labels == name].mean(0, dtype=float))
+        assert regions.box[row].tolist() == [*pixels.min(0), *pixels.max(0) + 1]
+        inner = sum(labels[q] >= 0 for p in pixels for q in naive.neighbours(p, labels.shape))
+        assert regions.frame_length[row] == 4 * len(pixels) - inner
+    steps = naive.borders(image, labels)
+    assert list(map(tuple, regions.label[regions.edge_index.T])) == sorted(steps)
+    assert regions.border_length.tolist() == [len(steps[pair]) for pair in sorted(steps)]
+    assert np.allclose(regions.border_strength, [np.mean(steps[pair]) for pair in sorted(steps)])
+
+
+@given(cases())
+def test_graph_has_the_same_numbers(case):
+    graph, regions = sspx.adjacency_graph(*case), sspx.measure_regions(*case)
+    assert dict(graph.nodes(data="area")) == dict(zip(regions.label, regions.area, strict=True))
+    assert [graph.edges[a, b]["length"] for a, b in regions.label[regions.edge_index.T]] == list(regions.border_length)
+    assert regions.both_ways().shape == (2, 2 * graph.number_of_edges())
+
+
+@given(cases(), st.sampled_from(["mean", "sum", "max", "min"]))
+def test_pool_and_paint(case, reduce):
+    image, labels = case
+    painted = sspx.paint(sspx.pool(image, labels, reduce=reduce), labels, fill=np.nan)
+    assert np.isnan(painted[labels < 0]).all()
+    for name in np.unique(labels[labels >= 0]):
+        assert np.allclose(painted[labels == name], getattr(image[labels == name].astype(float), reduce)(0))
+
+
+def test_strength_from_an_edge_map():
+    assert sspx.measure_regions([[0, 0, 0]], [[0, 0, 1]], edges=[[0, 0.25, 0.75]]).border_strength.tolist() == [0.5]
+
+
+def test_nan_is_allowed_only_where_labels_are_negative():
+    assert sspx.measure_regions([[1, np.nan], [3, 4]], [[0, -1], [0, 1]]).mean.tolist() == [[2], [4]]
+    with pytest.raises(ValueError, match="negative label"):
+        sspx.measure_regions([[1, np.nan]], [[0, 1]])
+
+
+@pytest.mark.parametrize(("labels", "named"), [([[0.5, 1]], "integers"), ([[0], [1]], "shape")])
+def test_wrong_labels_are_refused(labels, named):
+    with pytest.raises(ValueError, match=named):
+        sspx.measure_regions([[1, 2]], labels)

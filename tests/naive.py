@@ -1,0 +1,105 @@
+"""Slow, obvious versions of the engine's kernels, and the invariants of a segmentation. Nothing here imports sspx."""
+
+import heapq
+from collections import defaultdict
+
+import numpy as np
+from scipy import ndimage
+from skimage.measure import label as pieces_of
+
+
+def assert_exact(labels, count, mask=None, start=0):
+    """Exactly `count` labels from `start`, each one 4-connected piece, and `start - 1` where masked."""
+    mask = np.ones(labels.shape, bool) if mask is None else mask
+    assert labels.dtype == np.int32
+    assert (labels[~mask] == start - 1).all()
+    assert np.array_equal(np.unique(labels[mask]), start + np.arange(count))
+    assert pieces_of(labels - start + 1, connectivity=1).max() == count
+
+
+def accuracy(labels, truth):
+    """The share of pixels that agree with the majority of their superpixel."""
+    return sum(np.bincount(truth[labels == k]).max() for k in np.unique(labels)) / labels.size
+
+
+def neighbours(pixel, shape):
+    row, col = pixel
+    around = (row - 1, col), (row + 1, col), (row, col - 1), (row, col + 1)
+    return [(r, c) for r, c in around if 0 <= r < shape[0] and 0 <= c < shape[1]]
+
+
+def fast_marching(density, source):
+    """Sethian's method from one source, with a heap."""
+    known, heap = {}, [(0.0, source)]
+    while heap:
+        distance, pixel = heapq.heappop(heap)
+        if pixel in known:
+            continue
+        known[pixel] = distance
+        for r, c in set(neighbours(pixel, density.shape)) - known.keys():
+            a = min(known.get((r - 1, c), np.inf), known.get((r + 1, c), np.inf))
+            b = min(known.get((r, c - 1), np.inf), known.get((r, c + 1), np.inf))
+            cost = density[r, c]
+            arrival = min(a, b) + cost if abs(a - b) >= cost else (a + b + np.sqrt(2 * cost**2 - (a - b) ** 2)) / 2
+            heapq.heappush(heap, (arrival, (r, c)))
+    return np.array([known[pixel] for pixel in np.ndindex(density.shape)]).reshape(density.shape)
+
+
+def borders(image, labels):
+    """For each pair of labels that touch, the step in colour across each of their cracks."""
+    steps = defaultdict(list)
+    for p in np.ndindex(labels.shape):
+        for q in neighbours(p, labels.shape):
+            if 0 <= labels[p] < labels[q]:
+                steps[labels[p], labels[q]].append(np.linalg.norm(image[p].astype(float) - image[q]))
+    return steps
+
+
+def seeds(planes, labels):
+    """Area, mean row, mean column and mean colour of each label of an (H, W) image."""
+    rows = []
+    for k in range(labels.max() + 1):
+        where = np.nonzero(labels == k)
+        rows.append([len(where[0]), *np.mean(where, 1), *planes[:, labels == k].mean(1)])
+    return np.array(rows)
+
+
+def flic_round(planes, labels, stiffness, eight):
+    """One round of Zhao et al., with every seed measured afresh for every pixel."""
+    labels, count = labels.copy(), labels.max() + 1
+    steps = [(0, -1), (0, 1), (-1, 0), (1, 0)] + eight * [(-1, -1), (-1, 1), (1, -1), (1, 1)]
+    for own in sorted(range(count), key=lambda k: -planes[:, labels == k].var(1).sum()):
+        for direction in (1, -1):
+            for row, col in np.argwhere(labels == own)[::direction]:
+                table, around = seeds(planes, labels), np.pad(labels, 1, constant_values=own)
+                distance = stiffness * ((table[:, 1:3] - (row, col)) ** 2).sum(1)
+                distance += ((table[:, 3:] - planes[:, row, col]) ** 2).sum(1)
+                if table[own, 0] > 1:
+                    options = [own] + [around[row + 1 + down, col + 1 + across] for down, across in steps]
+                    labels[row, col] = min(options, key=distance.__getitem__)
+    return labels
+
+
+def stays_whole(window):
+    """Whether, in a 3×3 window, the centre's side neighbours are still joined to each other without it."""
+    window = window.copy()
+    window[1, 1] = False
+    return len(set(ndimage.label(window)[0][[0, 1, 1, 2], [1, 0, 2, 1]]) - {0}) == 1
+
+
+def unet(weights, x):
+    """The edge detector's log-odds, on (3, H, W) input with sides divisible by 16."""
+
+    def layer(name, x, floor=0):
+        kernels, biases = weights[f"{name}.weight"].astype(float), weights[f"{name}.bias"]
+        windows = np.lib.stride_tricks.sliding_window_view(np.pad(x, ((0, 0), (1, 1), (1, 1))), (3, 3), (1, 2))
+        return np.maximum(np.einsum("oiyx,ihwyx->ohw", kernels, windows) + biases[:, None, None], floor)
+
+    def context(x, depth):
+        if depth == 4:
+            return x
+        pooled = x.reshape(len(x), x.shape[1] // 2, 2, -1, 2).max((2, 4))
+        coarse = context(layer(f"mix.{depth}", layer(f"widen.{depth}", pooled)), depth + 1)
+        return x + layer(f"narrow.{depth}", coarse).repeat(2, 1).repeat(2, 2)
+
+    return layer("last", layer("finish", context(layer("first", x), 0)), -np.inf)[0]

@@ -1,0 +1,46 @@
+"""The examples and the Python in the manual run."""
+
+import re
+import runpy
+import shutil
+import sys
+from pathlib import Path
+
+import pytest
+import skimage.data
+
+import sspx
+
+ROOT = Path(__file__).parent.parent
+
+
+@pytest.mark.parametrize("example", sorted(ROOT.glob("examples/*.py")), ids=lambda path: path.stem)
+def test_example_draws_its_figure(example, tmp_path, monkeypatch):
+    monkeypatch.setattr(sys, "argv", [str(example), str(tmp_path / "figure.png")])
+    runpy.run_path(str(example), run_name="__main__")
+    assert sspx.read_image(tmp_path / "figure.png").std() > 10
+
+
+def blocks(page):
+    return re.findall(r"^```python\n(.*?)^```", page.read_text(encoding="utf-8"), re.M | re.S)
+
+
+PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
+
+
+@pytest.mark.parametrize(
+    "page", [p for p in PAGES if blocks(p) and p.stem != "experiments"], ids=lambda path: path.stem
+)
+def test_page_runs(page, tmp_path, monkeypatch):
+    """experiments.md needs data sets and a cluster; tests/experiments covers its calls."""
+    monkeypatch.chdir(tmp_path)
+    shutil.copy(Path(skimage.data.data_dir, "rocket.jpg"), "photo.jpg")
+    names = {}
+    exec("\n".join(blocks(page)), names)
+    assert len(names) > 2
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda path: path.stem)
+def test_links_lead_somewhere(page):
+    targets = re.findall(r"\]\((?!http|#)([^)#]+)", page.read_text(encoding="utf-8"))
+    assert [target for target in targets if not (page.parent / target).exists()] == []
