@@ -1,6 +1,6 @@
 """Images per second through the command, start-up and files included, with one job, two, and a local cluster.
 
-python benchmarks/batch.py IMAGE_FOLDER [NAME ...]
+python benchmarks/batch.py JPEG_FOLDER [NAME ...]
 """
 
 import json
@@ -12,10 +12,10 @@ from pathlib import Path
 
 from distributed import LocalCluster
 
+SLOW_IMAGES = 16  # enough for the codec, which takes far longer than starting up
 COMMANDS = {
     "flic": "segment --method flic -n 400",
     "geodesic": "segment -n 400",
-    "saliency": "saliency",
     "closure": "closure",
     "compress": "compress --max-bytes 2000",
 }
@@ -32,16 +32,18 @@ def rate(command: str, inputs: list[Path], *options: str) -> float:
 
 
 def main(images: Path, names: list[str]) -> None:
-    few = sorted(images.iterdir())[:4]
+    files = sorted(images.glob("*.jpg"))
+    few = files[:4]
     print(f"{'images per second':30}{'1 job':>8}{'2 jobs':>8}{'cluster':>8}")
     for command in (COMMANDS[name] for name in names):
+        inputs = files[:SLOW_IMAGES] if command.startswith("compress") else files
         rate(command, few)  # compiles
-        rates = [rate(command, [images], "--jobs", jobs) for jobs in "12"]
+        rates = [rate(command, inputs, "--jobs", jobs) for jobs in "12"]
         with LocalCluster(
             n_workers=2, threads_per_worker=1, host="127.0.0.1", dashboard_address="127.0.0.1:0"
         ) as cluster:
             rate(command, few, "--cluster", cluster.scheduler_address)  # the workers load their kernels
-            rates.append(rate(command, [images], "--cluster", cluster.scheduler_address))
+            rates.append(rate(command, inputs, "--cluster", cluster.scheduler_address))
         print(f"{command:30}" + "".join(f"{value:8.1f}" for value in rates), flush=True)
 
 

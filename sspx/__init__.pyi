@@ -1,3 +1,4 @@
+from . import experiments as experiments
 from . import files as files
 from . import metrics as metrics
 from . import plots as plots

@@ -16,7 +16,6 @@ PHOTO = skimage.data.coffee()[:240, :360]
 
 @pytest.fixture(scope="module")
 def client():
-    sspx.segment(PHOTO, 50, method="flic", mask=PHOTO[..., 0] >= 0)  # so that the workers find the kernels compiled
     options = {"host": "127.0.0.1", "dashboard_address": None, "scheduler_kwargs": {"dashboard_address": "127.0.0.1:0"}}
     with (
         LocalCluster(n_workers=2, threads_per_worker=1, worker_dashboard_address="127.0.0.1:0", **options) as cluster,
@@ -29,11 +28,12 @@ def test_a_batch_runs_on_a_cluster_given_by_address(client, tmp_path, monkeypatc
     monkeypatch.chdir(tmp_path)  # the workers are elsewhere
     for name in "ab":
         sspx.write_image(f"{name}.png", PHOTO)
+    expected = sspx.segment(PHOTO, 400, method="flic")
     (tmp_path / "bad.png").write_text("words")
     assert run(["segment", ".", "-o", "out", "--method", "flic", "--cluster", client.scheduler.address]) == 1
     assert "bad.png is not an image" in capsys.readouterr().err
     for name in "ab":
-        np.testing.assert_array_equal(np.load(f"out/{name}.npy"), sspx.segment(PHOTO, 400, method="flic"))
+        np.testing.assert_array_equal(np.load(f"out/{name}.npy"), expected)
 
 
 def test_any_callable_is_evaluated_on_a_cluster(client, tmp_path):
@@ -44,7 +44,8 @@ def test_any_callable_is_evaluated_on_a_cluster(client, tmp_path):
 
 def test_tiles_survive_a_killed_worker(client, tmp_path):
     np.save(tmp_path / "a.npy", PHOTO)
-    options = {"tile_size": 64, "method": "flic"}
+    options = {"tile_size": 90, "method": "flic"}
+    expected = sspx.segment_tiled(PHOTO, 900, tmp_path / "b.zarr", **options)  # first, so workers need not compile
     victims, killed = list(client.run(os.getpid).values()), []
 
     def kill_one_midway(share):
@@ -56,4 +57,4 @@ def test_tiles_survive_a_killed_worker(client, tmp_path):
         tmp_path / "a.npy", 900, tmp_path / "a.zarr", client=client, progress=kill_one_midway, **options
     )
     assert killed
-    np.testing.assert_array_equal(found, sspx.segment_tiled(PHOTO, 900, tmp_path / "b.zarr", **options))
+    np.testing.assert_array_equal(found, expected)
