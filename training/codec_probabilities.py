@@ -11,13 +11,14 @@ from pathlib import Path
 
 import numpy as np
 import torch
+from codec_optimiser import Soap, learning_rate
 from torch import nn
 
 WEIGHTS = Path(__file__).parents[1] / "apps" / "compression" / "probabilities.npz"
 N_FEATURES, N_HIDDEN, N_SUMMARY, N_OUTPUTS, ONE = 64, 64, 32, 96, 16
 # name: the features that it reads, and how fast its last layer learns from the file
 NETWORKS = {"outlines": (64, 6), "colours": (39, 6), "cuts": (33, 6), "levels": (58, 2), "samples": (38, 4)}
-BATCH = 2048
+BATCH, RATE, DECAY = 4096, 8e-3, 0.02
 
 
 class Predictor(nn.Module):
@@ -58,13 +59,15 @@ def train(records: np.ndarray, n_features: int, n_steps: int) -> Predictor:
         logits = model(rows[:, :n_features] / ONE, rows[:, N_FEATURES].long())
         return nn.functional.binary_cross_entropy_with_logits(logits, rows[:, N_FEATURES + 1].float()) / np.log(2)
 
-    optimiser = torch.optim.AdamW(model.parameters(), 1e-2, weight_decay=0.02, fused=True)
-    schedule = torch.optim.lr_scheduler.OneCycleLR(optimiser, 1e-2, total_steps=n_steps, pct_start=0.05)
-    for _ in range(n_steps):
+    optimiser = Soap(list(model.parameters()), RATE)
+    for step in range(1, n_steps + 1):
+        optimiser.param_groups[0]["lr"] = learning_rate(RATE, step, n_steps)
         optimiser.zero_grad()
-        loss(table[torch.randint(n_train, (BATCH,))]).backward()
+        loss(table.index_select(0, torch.randint(n_train, (BATCH,)))).backward()
         optimiser.step()
-        schedule.step()
+        with torch.no_grad():
+            for layer in (model.first, model.second, model.last):
+                layer.weight *= 1 - DECAY * optimiser.param_groups[0]["lr"]
     with torch.no_grad():
         seen, unseen = loss(table[: n_train : n_train // 200_000 + 1]), loss(table[n_train:][:300_000])
     print(f"{len(table):,} decisions: {seen:.4f} bits each, {unseen:.4f} held out")
@@ -75,17 +78,19 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("examples", type=Path)
     parser.add_argument("--networks", default=",".join(NETWORKS))
-    parser.add_argument("--steps", type=int, default=30_000, help="at most; small sets stop after 40 passes")
+    parser.add_argument("--steps", type=int, default=20_000, help="at most; small sets stop after 40 passes")
+    parser.add_argument("--out", type=Path, default=WEIGHTS)
     args = parser.parse_args()
     torch.manual_seed(0)
-    weights = dict(np.load(WEIGHTS))
+    torch.set_flush_denormal(True)
+    torch.set_float32_matmul_precision("medium")
     for name in args.networks.split(","):
         records = np.concatenate([np.load(file)[name] for file in sorted(args.examples.glob("*.decisions.npz"))])
         n_features, rate = NETWORKS[name]
         print(name, end=": ", flush=True)
         fields = train(records, n_features, min(args.steps, 40 * len(records) // BATCH)).integers()
-        weights |= {f"{name}.{key}": value for key, value in (fields | {"n_features": n_features, "rate": rate}).items()}
-    np.savez_compressed(WEIGHTS, **weights)
+        weights = dict(np.load(WEIGHTS)) | {f"{name}.{key}": value for key, value in (fields | {"n_features": n_features, "rate": rate}).items()}
+        np.savez_compressed(args.out, **weights)
 
 
 if __name__ == "__main__":

@@ -37,4 +37,4 @@ def encode_bounded(
 
     if packed := pack_samples(image, int(stream.state["position"]) - len(model) + len(alpha) - 4):
         data, error = pack(replace(header, method=Method.PACKED), model, packed), 0.0
-    return Trial(data, error * (255 / header.peak) ** 2, np.nan)
+    return Trial(data, error * (255 / header.peak) ** 2)

@@ -23,6 +23,7 @@ from sspx.apps.compression.quadratics import N_TERMS, Shapes, evaluate
 from sspx.apps.compression.regions import Seams
 
 _OWN_FEATURES, _LUMA_FEATURES, _NEIGHBOUR_FEATURES = 20, 26, 32
+_SAMPLED_CRACKS = 16  # at most this many of a region's cracks stand for its earlier borders
 import os
 _ROUNDING_PRICE = float(os.environ.get("RP", 0.13))  # squared steps of error that one bit is worth; higher gives more zeros
 
@@ -58,8 +59,9 @@ def _code_regions(
 ) -> None:
     features = stream.state.features
     for region in range(len(area)):
-        cracks = seams.cracks[seams.starts[region] : seams.starts[region + 1]]
-        features[4], features[5] = loudness(area[region]) // 2, loudness(len(cracks)) // 2
+        first, end = seams.starts[region], seams.starts[region + 1]
+        cracks = seams.cracks[first : end : 1 + (end - first) // _SAMPLED_CRACKS]
+        features[4], features[5] = loudness(area[region]) // 2, loudness(end - first) // 2
         features[6] = loudness(box[region, 2] - box[region, 0]) // 2
         features[7] = loudness(box[region, 4] - box[region, 3]) // 2
         for channel in range(values.shape[1]):
@@ -97,9 +99,9 @@ def _look_around(features: np.ndarray, cracks: np.ndarray, channel: int, area: n
     """The mean size of the earlier neighbours' levels and areas, weighted by the length of border."""
     for k in range(N_TERMS + 1):
         total = 0
-        for i in range(0, len(cracks), 4):
+        for i in range(len(cracks)):
             total += loudness(levels[cracks[i, 0], channel, k]) if k < N_TERMS else loudness(area[cracks[i, 0]]) // 2
-        features[_NEIGHBOUR_FEATURES + k] = total // max((len(cracks) + 3) // 4, 1)
+        features[_NEIGHBOUR_FEATURES + k] = total // max(len(cracks), 1)
 
 
 @kernel

@@ -7,7 +7,8 @@ from sspx.apps.compression.container import Header, Method, unpack
 from sspx.apps.compression.exact import read_alpha, unpack_samples
 from sspx.apps.compression.layers import code_cartoon, code_detail, code_emphasis, paint
 from sspx.apps.compression.planes import enlarge, to_pixels
-from sspx.apps.compression.restoration import gather_hints, restore
+from sspx.apps.compression.restoration import restore
+from sspx.apps.compression.hints import Hints, gather_hints
 from sspx.apps.compression.samples import code_samples
 
 
@@ -39,22 +40,35 @@ def decompress(data: bytes) -> np.ndarray:
     if header.method == Method.PACKED:
         return unpack_samples(header, extra)
     stream = entropy.reading(payload)
-    emphasis = code_emphasis(stream, header)
-    cartoon = code_cartoon(stream, header, emphasis)
     if header.method == Method.SAMPLES:
-        colour = np.zeros((*header.shape[:2], header.n_colours), np.uint16)
-        code_samples(stream, colour, header.peak, header.bound)
+        colour = read_samples(stream, header)
     else:
-        planes = paint(header, cartoon)
-        residual = code_detail(stream, header, emphasis, cartoon) if header.method == Method.RESIDUAL else None
-        if residual:
-            planes += residual.planes
+        planes, hints = read_planes(stream, header)
         if header.strength:
-            planes = restore(planes, gather_hints(header, cartoon, residual), header.strength / 8)
+            restore(planes.copy(), hints, header.strength / 8, planes)
         colour = to_colour(header, planes)
     if header.has_alpha:
         colour = np.dstack([colour, read_alpha(header, extra)])
     return colour.astype(header.dtype, copy=False).reshape(header.shape)
+
+
+def read_samples(stream: entropy.Stream, header: Header) -> np.ndarray:
+    """The colour of a file whose error is bounded."""
+    code_cartoon(stream, header, code_emphasis(stream, header))
+    colour = np.zeros((*header.shape[:2], header.n_colours), np.uint16)
+    code_samples(stream, colour, header.peak, header.bound)
+    return colour
+
+
+def read_planes(stream: entropy.Stream, header: Header) -> tuple[np.ndarray, Hints]:
+    """The planes of a lossy file, before they are restored."""
+    emphasis = code_emphasis(stream, header)
+    cartoon = code_cartoon(stream, header, emphasis)
+    residual = code_detail(stream, header, emphasis, cartoon) if header.method == Method.RESIDUAL else None
+    planes = paint(header, cartoon)
+    if residual:
+        planes += residual.planes
+    return planes, gather_hints(header, cartoon, residual)
 
 
 def to_colour(header: Header, planes: np.ndarray) -> np.ndarray:

@@ -4,7 +4,7 @@ import numpy as np
 
 import sspx
 
-from sspx.apps.compression.partition import fit, improve, merge_regions
+from sspx.apps.compression.partition import fit, improve, merge_regions, split_outliers
 from sspx.apps.compression.planes import enlarge, reduce, to_pixels
 from sspx.apps.compression.quadratics import render
 from sspx.apps.compression.regions import connected_regions
@@ -16,7 +16,7 @@ def T(name, value):
 _RAMP = T("RAMP", 1.6)  # the price rises by this from stage to stage; nearer 1 is slower and a little better
 _STAGES = int(T("NS", 5))  # how many stages lie below the first price asked for
 _MAX_SUPERPIXELS = 400_000  # bounds memory: each takes a kilobyte
-_SOFTNESSES = (0, 2, 4, 6, 8, 10)
+_SOFTNESSES = (0, 1, 2, 4, 6, 8)
 
 
 class Drafter:
@@ -42,19 +42,21 @@ class Drafter:
             jumps = (2, 1) if self.care > 1 else (1 + len(self.stages) % 2,) if self.care else ()
             self.stages = [*self.stages[-_STAGES:], (last * _RAMP, improve(self.grid, self.weights, regions, last * _RAMP, jumps))]
         regions = [regions for last, regions in self.stages if last < price][-1]
+        if T("OUT", 0):
+            regions = split_outliers(self.grid, improve(self.grid, self.weights, regions, price, ()), price)
         for jumps in (((2,),), ((3, 2),), ((4, 3, 2), (1,)), ((4, 3, 2, 1), (3, 2, 1)))[self.care]:
             regions = improve(self.grid, self.weights, regions, price, jumps)
         return regions
 
-    def soften(self, regions: np.ndarray, price: float, is_fixed: bool) -> tuple[np.ndarray, int, np.ndarray]:
+    def soften(self, regions: np.ndarray, price: float, softness: int | None, is_fixed: bool) -> tuple[np.ndarray, int, np.ndarray]:
         """Choose how soft the edges are, and allow for it. Returns the regions, the softness, and the grid to fit.
 
         Softening blurs the quadratics, so they are fitted to a picture that has what the blur loses added back.
         """
         price /= self.cell**2
         hard = self._paint(self.grid, regions, price)
-        errors = [self._miss(hard[:1], softness).var() for softness in _SOFTNESSES]
-        softness = _SOFTNESSES[int(np.argmin(errors))]
+        if softness is None:
+            softness = min(_SOFTNESSES, key=lambda softness: self._miss(hard[:1], softness).var())
         grid = self._sharpen(hard, softness)
         if not is_fixed:
             regions = merge_regions(grid, self.weights, improve(grid, self.weights, regions, price, (1,)), price)

@@ -18,8 +18,8 @@ from sspx import kernel
 
 from sspx.apps.compression.tiles import tile_product
 
-# PRICING only counts bits and leaves no trace. RECORDING lists each decision with its context, to train the networks.
-READING, WRITING, PRICING, RECORDING = range(4)
+READING, WRITING, PRICING = range(3)  # PRICING only counts bits, and leaves no other trace
+NETWORKS = ("outlines", "colours", "cuts", "levels", "samples")
 
 N_FEATURES, N_HIDDEN, N_SUMMARY, N_OUTPUTS = 64, 64, 32, 96
 ONE = 16  # a feature of this size means 1.0 to the network; features stay within -127..127
@@ -40,7 +40,7 @@ _STATE = np.dtype(
         ("second", np.int32, (N_HIDDEN, N_SUMMARY)),
         ("second_bias", np.int32, N_SUMMARY),
         ("last", np.int64, (N_OUTPUTS, N_SUMMARY)),
-        *((name, np.int64) for name in ("n_features", "n_hidden", "n_summary", "rate", "mode", "low", "range", "position")),
+        *((name, np.int64) for name in ("n_features", "n_hidden", "n_summary", "rate", "network", "n_logged", "mode", "low", "range", "position")),
         ("bits", np.float64),
     ],
     align=True,
@@ -65,6 +65,7 @@ class Stream(NamedTuple):
 
     state: Any
     data: np.ndarray
+    log: np.ndarray = np.empty((0, N_FEATURES + 3), np.int8)  # for training: each decision's features, output, bit, network
 
 
 def reading(payload: bytes) -> Stream:
@@ -75,9 +76,9 @@ def reading(payload: bytes) -> Stream:
     return stream
 
 
-def writing(capacity: int, mode: int = WRITING) -> Stream:
+def writing(capacity: int) -> Stream:
     """An empty stream with room for `capacity` bytes."""
-    return _open(mode, np.zeros(capacity, np.uint8))
+    return _open(WRITING, np.zeros(capacity, np.uint8))
 
 
 def room_for(n_samples: int) -> int:
@@ -108,7 +109,7 @@ def use_network(stream: Stream, name: str) -> None:
     networks = trained_networks()
     for field in ("first", "first_bias", "second", "second_bias", "last", "n_features", "rate"):
         stream.state[field] = networks[f"{name}.{field}"]
-    stream.state["features"] = 0
+    stream.state["features"], stream.state["network"] = 0, NETWORKS.index(name)
 
 
 @cache
@@ -190,16 +191,15 @@ def _narrow(state: Any, data: np.ndarray, probability: int, bit: int) -> int:
 @kernel
 def code_bit(stream: Stream, output: int, bit: int) -> int:
     """Code one decision with one output of the network, and learn from it."""
-    state, data = stream
+    state, data, log = stream
     logit = _logit(state, output)
     probability = _PROBABILITY[_MAX_LOGIT + logit]
-    if state.mode <= WRITING:
+    if state.mode != PRICING:
         bit = _narrow(state, data, probability, bit)
-    elif state.mode == RECORDING and state.position + N_FEATURES + 2 <= len(data):
-        for i in range(N_FEATURES):
-            data[state.position + i] = state.features[i] & 255
-        data[state.position + N_FEATURES], data[state.position + N_FEATURES + 1] = output, bit
-        state.position += N_FEATURES + 2
+    if state.n_logged < len(log):
+        for i in range(N_FEATURES + 3):
+            log[state.n_logged, i] = state.features[i] if i < N_FEATURES else (output, bit, state.network)[i - N_FEATURES]
+        state.n_logged += 1
     state.bits += _BITS[_MAX_LOGIT + (logit if bit else -logit)]
     if state.mode != PRICING:
         error = ((bit << 16) - probability) * state.rate
@@ -211,9 +211,9 @@ def code_bit(stream: Stream, output: int, bit: int) -> int:
 @kernel
 def code_plain(stream: Stream, n_bits: int, value: int) -> int:
     """Code bits that no model can predict, the highest first."""
-    state, data = stream
+    state, data, _ = stream
     state.bits += n_bits
-    if state.mode > WRITING:
+    if state.mode == PRICING:
         return value
     result = 0
     for place in range(n_bits - 1, -1, -1):
@@ -275,9 +275,9 @@ _LOUDNESS = _loudness_table()
 @kernel
 def loudness(number: int) -> int:
     """A number's size as a feature: about 8 log2(1 + |number|), and 127 at most."""
-    size, octaves = abs(number), 0
+    size, octaves = np.uint64(abs(number)), 0
     while size > 255:
-        size >>= 1
+        size >>= np.uint64(1)
         octaves += 8
     return min(_LOUDNESS[size] + octaves, 127)
 
@@ -285,4 +285,4 @@ def loudness(number: int) -> int:
 @kernel
 def signed_loudness(number: int) -> int:
     """`loudness` with the number's sign."""
-    return loudness(number) if number >= 0 else -loudness(number)
+    return np.sign(number) * loudness(number)

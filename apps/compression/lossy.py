@@ -18,13 +18,13 @@ from sspx.apps.compression.layers import EMPHASIS_SIDE, Cartoon, code_cartoon, c
 from sspx.apps.compression.partition import STEP_SQUARED_PER_PRICE, T
 from sspx.apps.compression.planes import enlarge, pad_to, reduce, to_planes
 from sspx.apps.compression.residual import Residual, Source
-from sspx.apps.compression.restoration import gather_hints, restore
+from sspx.apps.compression.restoration import restore
+from sspx.apps.compression.hints import Hints, gather_hints
 
 _PRICE_PER_SQUARED_STEP = T("LP", 0.12)  # of the residual; lower makes the step coarser and the rounding gentler
 _COLOUR_DISCOUNT = T("KC", 0.7)  # quadratics are quantised as if bits were this much cheaper than for outlines
 _ALPHA_STEP = 0.7  # times the root of the price
 _EMPHASIS_LEVELS = 3  # the most salient place counts 2**this times as much as the least
-_DRIFT = 1.4  # the outlines and blocks of one price serve for others within this factor
 
 
 class Recipe(NamedTuple):
@@ -32,6 +32,7 @@ class Recipe(NamedTuple):
 
     cell: int
     thrift: float  # outlines are only drawn where they are worth this many times the price; infinity draws none
+    softness: int | None = None  # None chooses the one with the least error
 
 
 class Trial(NamedTuple):
@@ -39,7 +40,8 @@ class Trial(NamedTuple):
 
     data: bytes
     error: float  # summed squares, on the scale of 8 bits
-    cost: float  # weighted error + price * bits
+    cost: float = np.nan  # weighted error + price * bits
+    price: float = np.nan
 
 
 class _Base(NamedTuple):
@@ -71,6 +73,7 @@ class LossyEncoder:
         self.drafters: dict[int, Drafter] = {}
         self.alphas: dict[int, tuple[bytes, float]] = {}
         self.base: _Base | None = None
+        self.drift = 1.0  # the outlines and blocks of one price serve for others within this factor
 
     def new_stream(self) -> entropy.Stream:
         """An empty stream with room for any file of this picture."""
@@ -80,7 +83,8 @@ class LossyEncoder:
         """Make a file, with a residual if that pays, and with the restoring network as strong as does most good."""
         base = self._base_for(recipe, price)
         header = replace(base.header, method=Method.RESIDUAL, residual_index=_residual_index(price))
-        source = Source(base.rest, base.cuts, price / step_of(header.residual_index) ** 2, 1 if self.care else 4)
+        wanted = base.rest - T("ABS", 0) * pad_to(self.change, base.rest.shape[1:]) if hasattr(self, "change") else base.rest
+        source = Source(wanted, base.cuts, price / step_of(header.residual_index) ** 2, 1 if self.care else 4)
         stream = entropy.fork(base.stream)
         residual: Residual | None = code_detail(stream, header, self.emphasis, base.cartoon, source)
         rest = base.rest[:, : self.planes.shape[1], : self.planes.shape[2]]
@@ -91,18 +95,12 @@ class LossyEncoder:
         if residual:
             planes += residual.planes
         hints = gather_hints(header, base.cartoon, residual)
-        self.observe(stream, planes, hints)
         strength, planes = self._restore(planes, hints)
         alpha_steps, alpha, alpha_error = self._alpha(price)
         header = replace(header, strength=strength, alpha_steps=alpha_steps)
-        data = pack(header, self.finish(stream), alpha)
+        data = pack(header, entropy.finish(stream), alpha)
         cost = self._weighted_error(self.planes, planes) + price * 8 * len(data)
-        return Trial(data, self._error(to_colour(header, planes), self.image[..., : header.n_colours]) + alpha_error, cost)
-
-    finish = staticmethod(entropy.finish)
-
-    def observe(self, *args) -> None:
-        pass
+        return Trial(data, self._error(to_colour(header, planes), self.image[..., : header.n_colours]) + alpha_error, cost, price)
 
     def _base_for(self, recipe: Recipe, price: float) -> _Base:
         if self.base and self.base.recipe == recipe and 1 / self.drift <= price / self.base.price <= self.drift:
@@ -114,7 +112,7 @@ class LossyEncoder:
         outline_price = price * (recipe.thrift if np.isfinite(recipe.thrift) else 1)
         if np.isfinite(recipe.thrift):
             regions = drafter.partition(outline_price) if self.regions is None else self.regions
-            regions, softness, grid = drafter.soften(regions, outline_price, self.regions is not None)
+            regions, softness, grid = drafter.soften(regions, outline_price, recipe.softness, self.regions is not None)
         else:
             regions, softness, grid = np.zeros(drafter.grid.shape[1:], np.int32), 0, drafter.grid
         region_index = index_of((STEP_SQUARED_PER_PRICE * _COLOUR_DISCOUNT * outline_price) ** 0.5)
@@ -130,14 +128,14 @@ class LossyEncoder:
         self.base = _Base(recipe, price, header, stream, cartoon, rest, cuts)
         return self.base
 
-    drift = _DRIFT
-
-    def _restore(self, planes: np.ndarray, hints) -> tuple[int, np.ndarray]:
-        change = restore(planes, hints, 1.0) - planes
+    def _restore(self, planes: np.ndarray, hints: Hints) -> tuple[int, np.ndarray]:
+        change = np.zeros_like(planes)
+        restore(planes, hints, 1.0, change)
         agreement = sum(np.vdot(part, target - plane) for part, target, plane in zip(change, self.planes, planes, strict=True))
         strength = int(np.clip(np.rint(8 * agreement / (np.vdot(change, change) + 1e-9)), 0, 15))
         change *= np.float32(strength / 8)
         planes += change
+        if T("ABS", 0): self.change = change
         return strength, planes
 
     def _alpha(self, price: float) -> tuple[int, bytes, float]:

@@ -24,6 +24,9 @@ _VIEW = np.array(
     + [(1, 0), (2, 0), (3, 0), (4, 0), (2, -1), (2, 1), (2, -2), (2, 2), (0, -3), (0, 3), (-1, -1), (-1, 1)]
     + [(-1, -2), (-1, 2), (-2, -1), (-2, 1)]
 )
+# What it sees there: the frame, a corner where a walker waits, one that is done, or nothing.
+_SHADES = np.array([0] + 15 * [2 * ONE] + 16 * [ONE] + 32 * [-ONE], np.int32)
+_COMBINATIONS = (1, 4, 2, 3, 5, 6, 7)  # of ways on; never none, since an outline does not end in the open
 _RUN_FEATURES, _TURN_FEATURES, _VIEW_FEATURES = 12, 26, 40
 _ADDRESS_OUTPUTS = 8
 _MORE_OUTPUT = _ADDRESS_OUTPUTS + NUMBER_OUTPUTS
@@ -129,13 +132,9 @@ def _visit(
     state.features[11] = ONE * (heading & 1)
     ahead, aside = _offset(heading, stride), _offset(heading + hand & 3, stride)
     for i in range(len(_VIEW)):
-        there = at + _VIEW[i, 0] * ahead + _VIEW[i, 1] * aside
-        corner = drawn[there]
-        shade = -ONE // 2 if there < start else 0
-        shade = 2 * ONE - (corner & _VISITED) if corner & _CRACKS else shade
-        state.features[_VIEW_FEATURES + i] = -ONE if corner & _FRAME else shade
+        state.features[_VIEW_FEATURES + i] = _SHADES[drawn[np.uint64(at + _VIEW[i, 0] * ahead + _VIEW[i, 1] * aside)]]
 
-    unknown = found = 0  # bit k is about way k: straight on, to the side of the last turn, to the other side
+    unknown = found = wanted = 0  # bit k is about way k: straight on, to the side of the last turn, to the other side
     for way in range(3):
         direction = heading + _turn(way, hand) & 3
         there = at + _offset(direction, stride)
@@ -143,14 +142,14 @@ def _visit(
         is_known = is_there or drawn[there] & _VISITED or there < start
         unknown |= (0 if is_known else 1) << way
         found |= is_there << way
+        wanted |= (truth[at] >> direction & 1) << way
         state.features[4 + way], state.features[7 + way] = ONE if is_known else 0, ONE * is_there
     predict(state)
-    for way in range(3):
-        if unknown >> way == 1 and not found:  # an outline never ends in the open
-            found = 1 << way
-        elif unknown >> way & 1:
-            is_there = truth[at] >> (heading + _turn(way, hand) & 3) & 1
-            found |= code_bit(stream, (1 << way) + found % (1 << way), np.int64(is_there)) << way
+    # Go through the combinations that agree with what is known, the likeliest first. The last needs no decision.
+    for ways in _COMBINATIONS:
+        if ways & ~unknown == found and (ways == found | unknown or code_bit(stream, ways, np.int64(ways == wanted))):
+            found = ways
+            break
 
     drawn[at] |= _VISITED
     since_fork = 0 if found & found - 1 else min((turns & 255) + 1, 255)

@@ -12,7 +12,7 @@ from sspx import kernel
 
 from sspx.apps.compression.borders import slide_borders
 from sspx.apps.compression.regions import connected_regions, find_root, find_seams
-from sspx.apps.compression.quadratics import COL_POWER, N_TERMS, ROW_POWER, correlate, factorise, find_bases, measure_shapes, project
+from sspx.apps.compression.quadratics import COL_POWER, N_TERMS, ROW_POWER, correlate, factorise, find_bases, measure_shapes, project, render
 
 import os
 def T(name, value):
@@ -44,9 +44,17 @@ def improve(planes: np.ndarray, weights: np.ndarray, regions: np.ndarray, price:
     regions = merge_regions(planes, weights, regions, price)
     for jump in jumps:
         polynomials, box = fit(planes, regions, price)
-        regions = slide_borders(planes, weights, regions, polynomials, box, price * _SLIDING_DISCOUNT, jump)
+        regions = slide_borders(planes, weights, regions, polynomials, box, price * T("KS", .7), jump)
         regions = connected_regions(regions)
     return regions
+
+
+def split_outliers(planes: np.ndarray, regions: np.ndarray, price: float) -> np.ndarray:
+    """Make new regions of the pixels that their quadratics miss badly. Sliding and merging alone never add a region."""
+    polynomials, box = fit(planes, regions, price)
+    miss = planes - render(polynomials, regions, box)
+    is_far = np.einsum("cij,cij->ij", miss, miss) > T("OUT", 4) * price
+    return connected_regions(3 * regions + is_far + (is_far & (miss[0] > 0)))
 
 
 def fit(planes: np.ndarray, regions: np.ndarray, price: float) -> tuple[np.ndarray, np.ndarray]:

@@ -11,13 +11,13 @@ import numpy as np
 from sspx.apps.compression.container import MAX_SHRINK, Header
 from sspx.apps.compression.lossy import LossyEncoder, Recipe, Trial
 from sspx.apps.compression.planes import reduce, to_planes
-from sspx.apps.compression.prices import Forecast, Target, search
+from sspx.apps.compression.prices import Forecast, Target, approach, search
 
 
 class Effort(NamedTuple):
     """What one value of `effort` buys."""
 
-    cell: int  # for photographs
+    is_coarse: bool  # whether the outlines of photographs always run on cells of 2 x 2
     care: int  # 0 to 3: how often borders slide, and how many directions blocks try
     thrifts: tuple[float, ...]  # recipes to try on a photograph, as multiples of the usual thrift
     tolerance: float  # how much of a budget may go unused
@@ -25,16 +25,22 @@ class Effort(NamedTuple):
 
 
 EFFORTS = (
-    Effort(2, 0, (1,), 0.08, 3),
-    Effort(2, 1, (1,), 0.04, 4),
-    Effort(1, 1, (1,), 0.04, 5),
-    Effort(1, 2, (0.6, 1, 2, math.inf), 0.015, 8),
-    Effort(1, 3, (0.4, 0.6, 0.8, 1, 1.4, 2, 4, math.inf), 0.005, 12),
+    Effort(True, 0, (1,), 0.08, 3),
+    Effort(True, 2, (1,), 0.05, 4),
+    Effort(False, 2, (1,), 0.04, 4),
+    Effort(False, 3, (0.7, 1.4, 1), 0.015, 8),
+    Effort(False, 3, (0.5, 3, 2, 0.7, 1.4, 0.85, 1.2, 1), 0.005, 14),
 )
+NO_OUTLINES = Recipe(4, math.inf)
+_CHEAP_PRICE, _DEAR_PRICE = 150, 600  # a photograph seldom gains from outlines below the first, and seldom loses above the second
+_COARSE_PRICE = 4000  # from here on, outlines are not worth placing to the pixel
+_SOFTNESS = {1: 7, 2: 3}  # of a photograph's edges, by cell
+_DRIFT = 1.4  # a photograph's outlines and blocks serve for prices within this factor of their own
+_TRIALS_AT_HALF_WAY = 3
 _SPARSEST = 0.03  # bits per coded pixel; a photograph with fewer is coded at a smaller size
 _LARGE = 3_000_000  # pixels from which a photograph's cells are 2 wide: its edges are soft, and time matters
-_FLAT_SHARE = 0.75  # of pixels that continue their neighbours exactly, from which a picture is not a photograph
-_FLAT_THRIFTS = (1, 2, 4)
+_FLAT_SHARE = 0.55  # of pixels on a straight ramp with their neighbours; a photograph has fewer, or few sharp edges
+_FLAT_THRIFTS = (3, 1, 1.6)
 _PHOTO_SUPERPIXEL, _FLAT_SUPERPIXEL = 40, 8  # areas; smaller finds thinner things, and takes longer
 
 
@@ -42,7 +48,8 @@ def is_flat(image: np.ndarray, header: Header) -> bool:
     """Whether a picture looks like a depth map, a drawing or a screenshot, judging by up to 200 rows."""
     rows = image[:: len(image) // 200 + 1, :, : header.n_colours].astype(np.int32)
     bends = np.abs(np.diff(rows, 2, axis=1)).max(2) * 255 // header.peak
-    return bool(bends.size == 0 or (bends == 0).mean() > _FLAT_SHARE)
+    smooth, gentle, sharp = np.histogram(bends, (0, 3, 17, 1000))[0]
+    return bool(smooth >= _FLAT_SHARE * bends.size and 2 * sharp >= gentle)
 
 
 def encode_lossy(
@@ -59,28 +66,38 @@ def encode_lossy(
     shrink, price = _choose_shrink(image, header, aim, may_shrink=regions is None and not flat)
     header = replace(header, shrink=shrink)
     encoder = LossyEncoder(image, header, regions, saliency, _FLAT_SUPERPIXEL if flat else _PHOTO_SUPERPIXEL, effort.care)
-    if regions is not None:
-        recipes = [Recipe(1, 1)]
-    elif flat:
-        recipes = [Recipe(1, thrift) for thrift in (_FLAT_THRIFTS if effort.care else (2,))] + [Recipe(4, math.inf)]
-    else:
-        cell = 2 if math.prod(header.coded_shape) > _LARGE else effort.cell
-        recipes = [Recipe(cell if thrift < math.inf else 4, thrift * usual_thrift(price)) for thrift in effort.thrifts]
     n_done = 0
 
     def encode(recipe: Recipe, price: float) -> Trial:
         nonlocal n_done
-        report(n_done / (n_done + len(recipes) + 1))
+        report(n_done / (n_done + _TRIALS_AT_HALF_WAY))
         n_done += 1
         return encoder.encode(recipe, price)
 
+    encoder.drift = 1 if flat else _DRIFT
+    if isinstance(aim, Target):
+        pilot = Recipe(1, 1) if regions is not None else Recipe(1, _FLAT_THRIFTS[-1]) if flat else NO_OUTLINES
+        price = approach(partial(encode, pilot), aim, price)
+    recipes = [Recipe(1, 1)] if regions is not None else _recipes(header, effort, price, flat)
     trials = {recipe: encode(recipe, price) for recipe in recipes}
     recipe = min(trials, key=lambda recipe: trials[recipe].cost)
     if not isinstance(aim, Target):
         return trials[recipe]
+    tolerance = effort.tolerance * (1 if aim.is_size else 0.5)
+    return search(partial(encode, recipe), aim, trials[recipe], tolerance, effort.patience * (1 + flat))
+
+
+def _recipes(header: Header, effort: Effort, price: float, flat: bool) -> list[Recipe]:
+    """What is worth trying, the likeliest winner last, since the encoder keeps the last one's work."""
     if flat:
-        encoder.drift = 1
-    return search(partial(encode, recipe), aim, price, trials[recipe], effort.tolerance, effort.patience * (1 + flat))
+        return [NO_OUTLINES, *(Recipe(1, thrift) for thrift in (_FLAT_THRIFTS if effort.care else _FLAT_THRIFTS[-1:]))]
+    is_large = math.prod(header.coded_shape) > _LARGE
+    usual_cell = 2 if is_large or price > _COARSE_PRICE or effort.is_coarse else 1
+    cells = (3 - usual_cell, usual_cell) if len(effort.thrifts) > 1 and not is_large else (usual_cell,)
+    recipes = [Recipe(cell, thrift * usual_thrift(price), _SOFTNESS[cell]) for cell in cells for thrift in effort.thrifts]
+    if price < _CHEAP_PRICE:
+        return [NO_OUTLINES] if effort.is_coarse else [*recipes, NO_OUTLINES]
+    return [NO_OUTLINES, *recipes] if price < _DEAR_PRICE or len(effort.thrifts) > 1 else recipes
 
 
 def usual_thrift(price: float) -> float:

@@ -12,7 +12,12 @@ from sspx.apps.compression.planes import pad_to
 
 LOWEST_PRICE, HIGHEST_PRICE = 1e-6, 1e9
 _SAMPLE_BLOCKS, _SIDE = 2000, 16
-_MAX_TRIALS = 24
+_MAX_TRIALS, _MAX_APPROACHES = 30, 5
+_LOWEST, _HIGHEST, _FINEST = math.log(LOWEST_PRICE), math.log(HIGHEST_PRICE), 1e-3
+_USUAL_STEEPNESS = 0.6  # size falls, and error rises, about as the price to this power
+_ROUGHLY = 0.5  # from a file that misses by less than this, the right price can be guessed
+_WASTEFUL = 0.09  # a file that leaves more than this unused earns the search double patience
+_BITS_PER_OCTAVE, _KNEE, _FLOOR = 1.0, 4.0, 1.5  # of the forecast, fitted on BSDS500's training images
 
 
 class Target(NamedTuple):
@@ -60,32 +65,54 @@ class Forecast:
         return float(min(prices, key=lambda price: abs(math.log((forecast(price) + 1e-9) / target.limit))))
 
 
-_BITS_PER_OCTAVE, _KNEE, _FLOOR = 1.0, 4.0, 1.5
+class Secant:
+    """Proposes prices, learning from each file how size or error follows the price. Works on logarithms."""
+
+    def __init__(self, target: Target, margin: float) -> None:
+        self.target, self.margin = target, margin  # it aims this far inside the limit
+        self.sign = -1 if target.is_size else 1
+        self.steepness = _USUAL_STEEPNESS
+        self.bracket = [_LOWEST, _HIGHEST]
+        self.last: tuple[float, float] | None = None
+
+    def after(self, trial: Trial) -> float:
+        """The next price to try."""
+        place, miss = math.log(trial.price), self.sign * (self.target.overshoot(trial) + self.margin)
+        if self.last and self.last[0] != place:
+            self.steepness = float(np.clip((miss - self.last[1]) / (place - self.last[0]), self.steepness / 2, 2))
+        self.last = place, miss
+        self.bracket[miss > 0] = place
+        if self.bracket[1] - self.bracket[0] < _FINEST:  # files jump here; look just past the jump
+            self.bracket = [_LOWEST, _HIGHEST]
+        low, high = self.bracket
+        following = float(np.clip(place - np.clip(miss / self.steepness, -3, 3), _LOWEST, _HIGHEST))
+        return math.exp(following if low <= following <= high else (low + high) / 2)
 
 
-def search(encode: Callable[[float], Trial], target: Target, price: float, first: Trial, tolerance: float, patience: int) -> Trial:
-    """The best file found by the secant method, from the file `first` at `price`. It may miss an impossible target.
+def approach(encode: Callable[[float], Trial], target: Target, price: float) -> float:
+    """A price that is about right, from as few files as will do."""
+    secant = Secant(target, 0)
+    for _ in range(_MAX_APPROACHES):
+        trial = encode(price)
+        price = secant.after(trial)
+        if abs(target.overshoot(trial)) < _ROUGHLY:
+            break
+    return price
+
+
+def search(encode: Callable[[float], Trial], target: Target, first: Trial, tolerance: float, patience: int) -> Trial:
+    """The best file found, starting from `first`. It misses the target only if no price can meet it.
 
     The search ends when a file is within `tolerance` of the limit, or when one will do and `patience` trials are spent.
     """
-    sign = -1 if target.is_size else 1
-    slope = 0.55 * sign  # of the overshoot against the price's logarithm
-    low, high = math.log(LOWEST_PRICE), math.log(HIGHEST_PRICE)
-    best, place, miss = first, math.log(price), target.overshoot(first)
+    secant, best, trial = Secant(target, tolerance / 2), first, first
     for n_trials in range(1, _MAX_TRIALS):
-        if target.overshoot(best) <= 0 and (target.overshoot(best) > -tolerance or n_trials > patience):
+        if target.overshoot(best) <= 0 and (target.overshoot(best) > -tolerance or n_trials > patience * (1 + (target.overshoot(best) < -_WASTEFUL))):
             break
-        low, high = (low, place) if miss * sign > 0 else (place, high)
-        if high - low < 1e-3:  # the file jumps here, or the range of prices ends
-            if target.overshoot(best) <= 0 or place in (math.log(LOWEST_PRICE), math.log(HIGHEST_PRICE)):
-                break
-            low, high = math.log(LOWEST_PRICE), math.log(HIGHEST_PRICE)
-        following = place - np.clip((miss + tolerance / 2) / slope, -3, 3)
-        if not low < following < high:
-            end = low if following <= low else high
-            following = end if end in (math.log(LOWEST_PRICE), math.log(HIGHEST_PRICE)) else (low + high) / 2
-        trial = encode(math.exp(following))
-        secant = (target.overshoot(trial) - miss) / (following - place)
-        slope = sign * float(np.clip(secant * sign, abs(slope) / 3, 2))
-        best, place, miss = min(best, trial, key=target.rank), float(following), target.overshoot(trial)
+        secant.margin *= 2 if n_trials > patience and target.overshoot(best) > 0 else 1
+        price = secant.after(trial)
+        if price == trial.price:
+            break
+        trial = encode(price)
+        best = min(best, trial, key=target.rank)
     return best

@@ -13,12 +13,15 @@ from numba.core import cgutils
 from numba.extending import intrinsic
 
 
-def tile_product(n_rows: int, n_cols: int, *, accumulate: bool = False) -> Any:
+def tile_product(n_rows: int, n_cols: int, n_shifts: int = 1) -> Any:
     """Make ``multiply(out, out_at, left, left_at, right, right_at, n)`` for use in kernels.
 
     With each ``*_at`` the (row, column) of a corner, it does ``out[:n_rows, :n_cols] = left[:n_rows, :n] @
-    right[:n, :n_cols]`` from those corners, or ``+=`` if `accumulate`. The arrays are C-contiguous and all float32
-    or all int32. A 1-D array is one row. `n_cols` is a power of two. Bounds are not checked.
+    right[:n, :n_cols]`` from those corners. For convolutions, each row of `right` may be used `n_shifts` times, moved
+    one more column to the left each time; `left` then has that many columns for it.
+
+    The arrays are C-contiguous, and all float32 or all int32. A 1-D array is one row. `n_cols` is a power of two.
+    Bounds are not checked.
     """
 
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
@@ -36,18 +39,19 @@ def tile_product(n_rows: int, n_cols: int, *, accumulate: bool = False) -> Any:
 
         out, left, right = locate(0), locate(2), locate(4)
         targets = [builder.bitcast(out(word(row), word(0)), vector.as_pointer()) for row in range(n_rows)]
-        starts = [builder.load(target, align=4) if accumulate else vector(None) for target in targets]
-        sums = [cgutils.alloca_once_value(builder, start) for start in starts]
+        sums = [cgutils.alloca_once_value(builder, vector(None)) for _ in targets]
         with cgutils.for_range(builder, arguments[6]) as loop:
-            line = builder.load(builder.bitcast(right(loop.index, word(0)), vector.as_pointer()), align=4)
-            for row, total in enumerate(sums):
-                factor = builder.insert_element(vector(None), builder.load(left(word(row), loop.index)), word(0))
-                factor = builder.shuffle_vector(factor, factor, ir.VectorType(ir.IntType(32), n_cols)(None))
-                if is_float:
-                    product = builder.fmul(factor, line, flags=["contract"])
-                    builder.store(builder.fadd(builder.load(total), product, flags=["contract"]), total)
-                else:
-                    builder.store(builder.add(builder.load(total), builder.mul(factor, line)), total)
+            for shift in map(word, range(n_shifts)):
+                line = builder.load(builder.bitcast(right(loop.index, shift), vector.as_pointer()), align=4)
+                column = builder.add(builder.mul(loop.index, word(n_shifts)), shift)
+                for row, total in enumerate(sums):
+                    factor = builder.insert_element(vector(None), builder.load(left(word(row), column)), word(0))
+                    factor = builder.shuffle_vector(factor, factor, ir.VectorType(ir.IntType(32), n_cols)(None))
+                    if is_float:
+                        product = builder.fmul(factor, line, flags=["contract"])
+                        builder.store(builder.fadd(builder.load(total), product, flags=["contract"]), total)
+                    else:
+                        builder.store(builder.add(builder.load(total), builder.mul(factor, line)), total)
         for total, target in zip(sums, targets, strict=True):
             builder.store(builder.load(total), target, align=4)
         return context.get_dummy_value()
