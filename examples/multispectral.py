@@ -10,7 +10,7 @@ import sspx
 rng = np.random.default_rng(0)
 pixels = np.moveaxis(np.mgrid[:240, :320], 0, -1)
 fields = KDTree(rng.random((25, 2)) * (240, 320)).query(pixels)[1]
-spectra = 3000 + rng.normal(0, 60, (25, 40)).cumsum(1)
+spectra = 3000 + rng.normal(0, 25, (25, 40)).cumsum(1)
 scene = spectra[fields] + rng.normal(0, 150, (240, 320, 40))
 scene[(pixels @ (1, 1) < 110) | (np.linalg.norm(pixels - (150, 220), axis=-1) < 30)] = np.nan
 

@@ -1,7 +1,9 @@
 """Work in bands of rows. The bands depend on the image alone, so results never depend on the number of workers."""
 
+import os
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from functools import cache
 from itertools import pairwise
 from typing import Any, TypeVar
 
@@ -28,11 +30,13 @@ def bands(shape: Sequence[int], table_rows: int = 1) -> list[tuple[int, int]]:
 
 
 def run(function: Callable[..., Result], tasks: Sequence[Sequence[Any]], workers: int) -> list[Result]:
-    """Call a function on each tuple of arguments. The threads end with the call, which keeps `fork` safe."""
+    """Call a function on each tuple of arguments."""
     if workers == 1 or len(tasks) == 1:
         return [function(*task) for task in tasks]
-    pool = ThreadPoolExecutor(workers)
-    try:
-        return list(pool.map(lambda task: function(*task), tasks))
-    finally:
-        pool.shutdown(cancel_futures=True)
+    return list(_pool(os.getpid(), workers).map(lambda task: function(*task), tasks))
+
+
+@cache
+def _pool(process: int, workers: int) -> ThreadPoolExecutor:
+    """Threads are kept, since new ones take milliseconds to spread over the cores. A forked child gets its own."""
+    return ThreadPoolExecutor(workers, thread_name_prefix="sspx")

@@ -7,7 +7,8 @@ import numpy as np
 from sspx import parallel
 from sspx.compiling import kernel
 
-# Columns of the table of regions. SQUARES sums all channels' squares; COLOUR is the first of one column a channel.
+# Columns of the table of regions. MASS is the area, unless importance weights it. FRAME counts cracks to skipped
+# pixels or the outside, EDGES sums the edge map and SQUARES all channels' squares; one column a channel follows.
 AREA, MASS, ROW, COL, FRAME, EDGES, SQUARES, COLOUR = range(8)
 # Columns of the table of borders: cracks, and along them the sums of the edge map and of the step in colour.
 LENGTH, STRENGTH, CONTRAST = range(3)

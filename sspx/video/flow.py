@@ -159,10 +159,10 @@ def _relax(
             pull[label, 0], pull[label, 1], pull[label, 2] = 0, 0, 1e-2
         for border in range(len(pairs)):
             for side in range(2):
-                label, other = u32(pairs[border, side]), u32(pairs[border, 1 - side])
-                pull[label, 0] += bonds[border] * (shift[other, 0] - start[label, 0])
-                pull[label, 1] += bonds[border] * (shift[other, 1] - start[label, 1])
-                pull[label, 2] += bonds[border]
+                own, other = u32(pairs[border, side]), u32(pairs[border, 1 - side])
+                pull[own, 0] += bonds[border] * (shift[other, 0] - start[own, 0])
+                pull[own, 1] += bonds[border] * (shift[other, 1] - start[own, 1])
+                pull[own, 2] += bonds[border]
         for label in range(len(shift)):
             yy, xy, xx = equations[label, 0] + pull[label, 2], equations[label, 1], equations[label, 2] + pull[label, 2]
             y, x = equations[label, 3] + pull[label, 0], equations[label, 4] + pull[label, 1]

@@ -113,7 +113,8 @@ def test_a_large_mask_with_specks_too_small_for_the_working_level():
 
 
 def labels_as_bytes(method):
-    return sspx.segment(PHOTO, 50, method=method, workers=2).tobytes()
+    image = data.astronaut() if method in ("flic", "geodesic") else PHOTO  # large enough for bands
+    return sspx.segment(image, 50, method=method, workers=2).tobytes()
 
 
 @pytest.mark.filterwarnings("ignore:.*fork.*:DeprecationWarning")
