@@ -34,10 +34,8 @@ def read_subject(cues: Cues, inside: np.ndarray | None = None, outside: np.ndarr
     log_odds = forward(fitted("objects"), with_hints(cues, inside, outside), cues.relations)
     chance = sigmoid(log_odds.T.astype(np.float64))
     # However sure the network is, what no edge parts from a hint goes with that hint.
-    pull_in, pull_out = (
-        np.exp(-cues.distances[BARRIER, h].min(0, initial=np.inf) / HINT_REACH) for h in (inside, outside)
-    )
-    pull = pull_in - pull_out
+    to_inside, to_outside = (cues.distances[BARRIER, hinted].min(0, initial=np.inf) for hinted in (inside, outside))
+    pull = np.exp(-to_inside / HINT_REACH) - np.exp(-to_outside / HINT_REACH)
     return chance + pull * np.where(pull > 0, 1 - chance, chance)
 
 

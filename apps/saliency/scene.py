@@ -48,9 +48,9 @@ def survey(image: ArrayLike, *, edges: str | ArrayLike = "learned") -> Scene:
     image = sspx.as_image(image)
     small = resize(image, fit_shape(image.shape, WORKING_PIXELS))
     edge_map = _find_edges(small, edges)
-    labels = sspx.segment(small, min(N_SEGMENTS, edge_map.size), edges=edge_map)
-    lab = sspx.to_lab(small)
     kind = "gradient" if isinstance(edges, str) and edges == "gradient" else "learned"
+    labels = sspx.segment(small, min(N_SEGMENTS, edge_map.size), edges=kind if kind == "gradient" else edge_map)
+    lab = sspx.to_lab(small)
     return Scene(lab, edge_map, labels, sspx.measure_regions(lab, labels, edges=edge_map), kind)
 
 
