@@ -11,8 +11,8 @@ image = data.astronaut()
 graph = closure.gap_graph(image)  # built once; each hint only solves it again
 steps = {
     "no hints": {},
-    "two points outside": {"outside": [(450, 380), (400, 10)]},
-    "a point inside": {"inside": [(150, 415)]},
+    "two points inside": {"inside": [(400, 150), (430, 400)]},
+    "one inside, one outside": {"inside": [(150, 415)], "outside": [(350, 200)]},
     "a box": {"box": (10, 145, 185, 305)},
 }
 

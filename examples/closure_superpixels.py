@@ -1,4 +1,4 @@
-"""Which superpixels serve the published closure cost best? (Wang et al., Fig. 25)
+"""Which superpixels serve contour closure best? (Wang et al., Fig. 25)
 
 python examples/closure_superpixels.py [PICTURE] [FOLDER]
 
@@ -41,7 +41,7 @@ for name, method in METHODS.items():
         for k, n_segments in enumerate(COUNTS):
             labels = method(image, n_segments, edges)
             counts[case, k] = len(np.unique(labels))
-            for rank, found in enumerate(closure.extract(image, labels=labels, method="paper", refine=False)):
+            for rank, found in enumerate(closure.extract(image, labels=labels, refine=False)):
                 scores[case, k, rank] = 2 * (found.mask & truth).sum() / (found.mask.sum() + truth.sum())
     best = np.maximum.accumulate(scores, axis=-1).mean(0)
     by_count.plot(counts.mean(0), best[:, -1], "o-", label=name)

@@ -1,6 +1,8 @@
 """Fit the border model and the object network on BSDS500's training images. Needs PyTorch.
 
-python training/closure_model.py BSDS500_FOLDER apps/saliency
+python training/closure_model.py BSDS500_FOLDER
+
+It replaces borders.npz and objects.npz in apps/saliency.
 """
 
 import argparse
@@ -18,10 +20,13 @@ import sspx
 from sspx.apps.saliency import cues, network, scene
 
 WIDTH, MESSAGE, ROUNDS, READINGS = 48, 8, 6, 5
+PACKAGE = Path(scene.__file__).parent
 HINTED_VERSIONS = 2  # of each picture, beside the one without hints
 HINTED_SHARE = 0.4
 BATCH = 8
-JITTER = 0.05  # noise on the cues, so that no picture can be recognised by their exact values
+# For each network: its steps, and the noise on its cues, which stops it from recognising pictures. One fits closely
+# and one loosely; they err differently, and their mean beats both.
+SCHEDULES = ((10_000, 0.05), (3_000, 0.15))
 EDGE_KINDS = ("learned", "gradient")
 
 
@@ -90,7 +95,7 @@ def network_loss(log_odds: torch.Tensor, target: torch.Tensor, area: torch.Tenso
     return (losses[:, 0] + 0.5 * losses[:, 1:].amin(1) + 0.03 * losses[:, 1:].mean(1)).mean()
 
 
-def fit_network(examples: list[tuple[np.ndarray, ...]], steps: int) -> dict[str, np.ndarray]:
+def fit_network(examples: list[tuple[np.ndarray, ...]], steps: int, jitter: float) -> dict[str, np.ndarray]:
     rng = np.random.default_rng(0)
     torch.manual_seed(0)
     centre = torch.tensor(np.mean([example[0] for example in examples[:500]], (0, 1, 2), dtype=float)).float()
@@ -105,7 +110,7 @@ def fit_network(examples: list[tuple[np.ndarray, ...]], steps: int) -> dict[str,
             batch.append((tables[version], targets[version], *shared))
         table, target, relations, area = (torch.from_numpy(np.stack(column)) for column in zip(*batch, strict=True))
         table = table - centre
-        table += JITTER * (torch.randn_like(table[:, :1]) + torch.randn_like(table))
+        table += jitter * (torch.randn_like(table[:, :1]) + torch.randn_like(table))
         with torch.autocast("cpu", torch.bfloat16):
             log_odds = network.forward(weights, table, relations.bfloat16())
         loss = network_loss(log_odds.float(), target.float(), area.float())
@@ -123,19 +128,18 @@ def fit_network(examples: list[tuple[np.ndarray, ...]], steps: int) -> dict[str,
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("bsds", type=Path)
-    parser.add_argument("output", type=Path)
     parser.add_argument("--pictures", type=int, default=4770, help="each takes 1.6 MB of memory")
-    parser.add_argument("--steps", type=int, default=10_000)
     options = parser.parse_args()
 
     images = range(len(closure_examples.SUBJECTS))
     with multiprocessing.Pool() as pool:
         rows = {kind: np.vstack(pool.map(partial(border_rows, options.bsds, kind), images)) for kind in EDGE_KINDS}
-    # Saved where the package reads it, because the network's cues depend on it.
-    np.savez(options.output / "borders.npz", **{kind: fit_borders(rows[kind]) for kind in EDGE_KINDS})
+    # Saved first, because the network's cues depend on it.
+    np.savez(PACKAGE / "borders.npz", **{kind: fit_borders(rows[kind]) for kind in EDGE_KINDS})
     with multiprocessing.Pool() as pool:
         examples = pool.map(partial(network_example, options.bsds), range(options.pictures), chunksize=8)
-    np.savez_compressed(options.output / "objects.npz", **fit_network(examples, options.steps))
+    networks = [fit_network(examples, *schedule) for schedule in SCHEDULES]
+    np.savez_compressed(PACKAGE / "objects.npz", **{name: [w[name] for w in networks] for name in networks[0]})
 
 
 if __name__ == "__main__":

@@ -37,7 +37,7 @@ def contact_sheet(image: ArrayLike, figures: Sequence[Figure]) -> "matplotlib.fi
     for rank, (ax, figure) in enumerate(zip(axes.flat, figures, strict=False), 1):
         alpha = figure.preview(picture.shape) / 255
         veiled = (picture + VEIL * (1 - alpha[..., None]) * (255 - picture)).astype(np.uint8)
-        outlined = sspx.plots.draw_boundaries(veiled, alpha >= 0.5, colour=(220, 20, 60), width=2)
+        outlined = sspx.plots.draw_boundaries(veiled, alpha >= 0.5, colour=(0, 120, 255), width=2)
         sspx.plots.show(outlined, ax=ax, title=f"{rank}: score {figure.score:.2f}")
     for ax in axes.flat[len(figures) :]:
         ax.remove()

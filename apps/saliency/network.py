@@ -21,18 +21,20 @@ def read_subject(cues: Cues, inside: np.ndarray | None = None, outside: np.ndarr
 
     Returns
     -------
-    (readings, n) array. Row 0 is the estimate. The other rows are rival readings of an ambiguous picture, trained so
-    that at least one of them is right.
+    (readings, n) array. Row 0 is the estimate, averaged over two networks. The other rows are their rival readings
+    of an ambiguous picture, trained so that at least one of them is right.
 
     Examples
     --------
     >>> from sspx.apps.saliency import measure_cues, survey
     >>> read_subject(measure_cues(survey(np.eye(40)))).shape
-    (5, 256)
+    (9, 256)
     """
     inside, outside = (np.zeros(len(cues.table), bool) if hinted is None else hinted for hinted in (inside, outside))
-    log_odds = forward(fitted("objects"), with_hints(cues, inside, outside), cues.relations)
-    chance = sigmoid(log_odds.T.astype(np.float64))
+    table, stacked = with_hints(cues, inside, outside), fitted("objects")
+    networks = [dict(zip(stacked, weights, strict=True)) for weights in zip(*stacked.values(), strict=True)]
+    log_odds = np.array([forward(weights, table, cues.relations).T for weights in networks], np.float64)
+    chance = sigmoid(np.vstack([log_odds[:, 0].mean(0), *log_odds[:, 1:]]))
     # However sure the network is, what no edge parts from a hint goes with that hint.
     to_inside, to_outside = (cues.distances[BARRIER, hinted].min(0, initial=np.inf) for hinted in (inside, outside))
     pull = np.exp(-to_inside / HINT_REACH) - np.exp(-to_outside / HINT_REACH)
