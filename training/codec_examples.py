@@ -21,10 +21,9 @@ from sspx.apps.compression import entropy
 from sspx.apps.compression.bounded import encode_bounded
 from sspx.apps.compression.container import Header, Method, unpack
 from sspx.apps.compression.decoder import read_planes, read_samples
+from sspx.apps.compression.hints import N_INPUTS, make_inputs
 from sspx.apps.compression.lossy import LossyEncoder, Recipe
 from sspx.apps.compression.planes import reduce, to_planes
-from sspx.apps.compression.planning import usual_thrift
-from sspx.apps.compression.hints import N_INPUTS, make_inputs
 
 DECISIONS_PER_FILE = 25_000  # for each network, so that large files do not drown the small
 
@@ -67,7 +66,9 @@ def shapes(truth: np.ndarray, zoom: int, rng: np.random.Generator) -> np.ndarray
 
 def waves(side: int, rng: np.random.Generator) -> np.ndarray:
     """Smooth noise of about unit size on 320 x 320 pixels."""
-    return np.asarray(Image.fromarray(rng.normal(size=(side, side)).astype(np.float32)).resize((320, 320), Image.Resampling.BICUBIC))
+    return np.asarray(
+        Image.fromarray(rng.normal(size=(side, side)).astype(np.float32)).resize((320, 320), Image.Resampling.BICUBIC)
+    )
 
 
 def depth_map(truth: np.ndarray, rng: np.random.Generator) -> np.ndarray:
@@ -75,7 +76,11 @@ def depth_map(truth: np.ndarray, rng: np.random.Generator) -> np.ndarray:
     labels = shapes(truth, 1, rng)
     rows, cols = np.indices(labels.shape)
     jitter = log_uniform(rng, 0.05, 0.8)
-    labels = labels[tuple(np.rint(axis + jitter * waves(rng.integers(40, 200), rng)).astype(int).clip(0, 319) for axis in (rows, cols))]
+    labels = labels[
+        tuple(
+            np.rint(axis + jitter * waves(rng.integers(40, 200), rng)).astype(int).clip(0, 319) for axis in (rows, cols)
+        )
+    ]
     surfaces = np.stack([np.ones(labels.shape), waves(2, rng), waves(3, rng), waves(6, rng), waves(14, rng)], -1)
     amounts = rng.normal(size=(labels.max() + 1, 5)) * [35, 14, 7, 2.5, 0.7] * rng.uniform(0.2, 1.3)
     depth = 120 + (surfaces * amounts[labels]).sum(-1)
@@ -104,7 +109,7 @@ def make_file(bsds: Path, name: str, synthetic: float, rng: np.random.Generator)
         price = log_uniform(rng, 400, 10_000) if rng.random() < 0.6 else log_uniform(rng, 4, 600)
         scale = rng.uniform(0.85, 1.45) if price > 400 else rng.uniform(0.55, 0.9)
         image, area, cell = photograph(path, scale, rng), 40, 1 + (rng.random() < min(price / 4000, 0.7) + 0.1)
-        recipe = Recipe(cell, usual_thrift(price) * log_uniform(rng, 0.6, 1.5), 7 if cell == 1 else 3)
+        recipe = Recipe(cell, log_uniform(rng, 0.6, 1.5), 7 if cell == 1 else 3, is_photo=True)
         if rng.random() < (0.75 if price < 200 else 0.12):
             recipe = Recipe(4, np.inf)
     header = Header(image.shape, 0)
@@ -142,9 +147,13 @@ def main() -> None:
             pictures[str(index)] = np.concatenate([inputs.swapaxes(0, 1), luma, 2 * chroma]).astype(np.float16)
         logged = log[: stream.state["n_logged"]]
         for network, name in enumerate(entropy.NETWORKS):
-            decisions[name].append(logged[rng.permutation(np.flatnonzero(logged[:, -1] == network))[:DECISIONS_PER_FILE]])
+            decisions[name].append(
+                logged[rng.permutation(np.flatnonzero(logged[:, -1] == network))[:DECISIONS_PER_FILE]]
+            )
     args.examples.mkdir(exist_ok=True)
-    np.savez(args.examples / f"{args.seed}.decisions.npz", **{name: np.concatenate(rows) for name, rows in decisions.items()})
+    np.savez(
+        args.examples / f"{args.seed}.decisions.npz", **{name: np.concatenate(rows) for name, rows in decisions.items()}
+    )
     np.savez(args.examples / f"{args.seed}.pictures.npz", **pictures)
 
 

@@ -89,7 +89,9 @@ def main() -> None:
         n_features, rate = NETWORKS[name]
         print(name, end=": ", flush=True)
         fields = train(records, n_features, min(args.steps, 40 * len(records) // BATCH)).integers()
-        weights = dict(np.load(WEIGHTS)) | {f"{name}.{key}": value for key, value in (fields | {"n_features": n_features, "rate": rate}).items()}
+        weights = dict(np.load(WEIGHTS)) | {
+            f"{name}.{key}": value for key, value in (fields | {"n_features": n_features, "rate": rate}).items()
+        }
         np.savez_compressed(args.out, **weights)
 
 

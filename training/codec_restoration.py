@@ -59,7 +59,9 @@ def load(folder: Path, device: str) -> list[tuple[torch.Tensor, float]]:
     for file in sorted(folder.glob("*.pictures.npz")):
         for array in np.load(file).values():
             if min(array.shape[1:]) >= CROP:
-                padded = pad(torch.from_numpy(array), (1, 1, 1, 1), "replicate").permute(1, 2, 0).contiguous().to(device)
+                padded = (
+                    pad(torch.from_numpy(array), (1, 1, 1, 1), "replicate").permute(1, 2, 0).contiguous().to(device)
+                )
                 pictures.append((padded, weighted_error(padded[..., N_INPUTS:].float()).item() + 2e-3))
     return pictures
 
@@ -101,7 +103,9 @@ def main() -> None:
         losses.append((loss.item(), (weighted_error(target) / norm).mean().item()))
         if step % max(args.steps // 10, 1) == 0:
             after, before = np.mean(losses, 0)
-            print(f"step {step}, {time.process_time() - start:.0f} s: {10 * np.log10(before / after):.3f} dB", flush=True)
+            print(
+                f"step {step}, {time.process_time() - start:.0f} s: {10 * np.log10(before / after):.3f} dB", flush=True
+            )
             weights = model.state_dict() | {"entry.weight": model.entry_weight().detach()}
             np.savez_compressed(args.out, **{name: value.cpu().contiguous().numpy() for name, value in weights.items()})
             losses.clear()

@@ -1,3 +1,4 @@
+# ruff: noqa: TID251  (lazy_loader needs relative imports)
 from .comparison import compare as compare
 from .container import MAX_PIXELS as MAX_PIXELS
 from .container import read_metadata as read_metadata

@@ -9,10 +9,10 @@ from typing import NamedTuple
 import numpy as np
 
 from sspx import kernel
-
 from sspx.apps.compression.cosines import LARGEST, SMALLEST
-from sspx.apps.compression.entropy import ONE, Stream, code_bit, loudness, predict, use_network
+from sspx.apps.compression.entropy import ONE, Stream, code_bit, predict, use_network
 from sspx.apps.compression.regions import Seams
+from sspx.apps.compression.symbols import loudness
 
 WHOLE, ACROSS, DOWN = range(3)  # the cut runs across the block, or down it
 
@@ -22,6 +22,7 @@ class Layout(NamedTuple):
 
     blocks: np.ndarray  # (n, 4) in coding order: top, left, height, width
     owner: np.ndarray  # int32: the block that covers each patch
+    shape: tuple[int, int]  # of the picture; a block that lies wholly beyond it is neither cut nor coded
 
 
 def root_shape(shape: tuple[int, int]) -> tuple[int, int]:
@@ -63,29 +64,47 @@ def _sum_cracks(cracks: np.ndarray, cell: int, counts: np.ndarray) -> None:
 
 
 @kernel
-def describe_outlines(features: np.ndarray, at: int, outlines: np.ndarray, top: int, left: int, height: int, width: int) -> None:
+def describe_outlines(
+    features: np.ndarray, at: int, outlines: np.ndarray, top: int, left: int, height: int, width: int
+) -> None:
     """Two features: how much outline runs down and across the patches that a rectangle touches."""
     first_row, last_row = top // SMALLEST, (top + height - 1) // SMALLEST + 1
     first_col, last_col = left // SMALLEST, (left + width - 1) // SMALLEST + 1
     for kind in range(2):
         below = outlines[kind, last_row, last_col] - outlines[kind, last_row, first_col]
-        features[at + kind] = loudness(below - outlines[kind, first_row, last_col] + outlines[kind, first_row, first_col]) // 2
+        features[at + kind] = (
+            loudness(below - outlines[kind, first_row, last_col] + outlines[kind, first_row, first_col]) // 2
+        )
 
 
-def code_layout(stream: Stream, shape: tuple[int, int], style: tuple[int, int], outlines: np.ndarray, cuts: np.ndarray, luma: Layout | None) -> Layout:
+def code_layout(
+    stream: Stream,
+    shape: tuple[int, int],
+    style: tuple[int, int],
+    outlines: np.ndarray,
+    cuts: np.ndarray,
+    luma: Layout | None,
+) -> Layout:
     """Write the `cuts` that `choose_cuts` gave, or read them if that is empty. Chroma takes hints from `luma`."""
     height, width = padded_shape(shape)
     use_network(stream, "cuts")
     stream.state["features"][:3] = ONE * (luma is not None), ONE * style[0], style[1] // 4 - 40
     owner = np.zeros((height // SMALLEST, width // SMALLEST), np.int32)
-    layout = Layout(np.zeros((owner.size, 4), np.int64), owner)
+    layout = Layout(np.zeros((owner.size, 4), np.int64), owner, shape)
     count = _code_cuts(stream, *root_shape(shape), outlines, cuts, layout, luma or layout, np.empty((16, 5), np.int64))
-    return Layout(layout.blocks[:count], owner)
+    return layout._replace(blocks=layout.blocks[:count])
 
 
 @kernel
 def _code_cuts(
-    stream: Stream, root_height: int, root_width: int, outlines: np.ndarray, cuts: np.ndarray, layout: Layout, luma: Layout, stack: np.ndarray
+    stream: Stream,
+    root_height: int,
+    root_width: int,
+    outlines: np.ndarray,
+    cuts: np.ndarray,
+    layout: Layout,
+    luma: Layout,
+    stack: np.ndarray,
 ) -> int:
     features = stream.state.features
     n_blocks = 0
@@ -115,7 +134,8 @@ def _code_cuts(
                     row, col = top // SMALLEST, left // SMALLEST
                     wanted = cuts[_node(row, height, layout.owner.shape[0]), _node(col, width, layout.owner.shape[1])]
                 cut = WHOLE
-                if height + width > 2 * SMALLEST and code_bit(stream, np.int64(0), np.int64(wanted != WHOLE)):
+                may_cut = height + width > 2 * SMALLEST and top < layout.shape[0] and left < layout.shape[1]
+                if may_cut and code_bit(stream, np.int64(0), np.int64(wanted != WHOLE)):
                     cut = ACROSS if width == SMALLEST else DOWN
                     if min(height, width) > SMALLEST:
                         cut = ACROSS + code_bit(stream, np.int64(1), np.int64(wanted == DOWN))

@@ -1,7 +1,7 @@
 """Sliding borders to where error + price * bits is least.
 
 Wherever a border between two regions runs across the picture, it is a function from column to row. Each column's crack
-may move up or down a pixel, and the Viterbi algorithm picks the best of all 3**n combinations. A rise costs what it
+may move up or down, and the Viterbi algorithm picks the best of all 3**n combinations. A rise costs what it
 surprises after the two rises before it, so straight and evenly curved outlines are cheap, as they are for the outline
 coder. Borders that run down the picture get the same treatment, transposed.
 """
@@ -9,41 +9,59 @@ coder. Borders that run down the picture get the same treatment, transposed.
 import numpy as np
 
 from sspx import kernel
-
 from sspx.apps.compression.quadratics import evaluate
 
-import os
-def T(name, value):
-    return float(os.environ.get(name, value))
-
 _STEEPEST = 3  # rises beyond this only cost their length
-_LENGTH_BITS = T("LEN", 0.6)
-_END_BITS = T("END", 1.3)  # for a crack gained or lost beside the end of a stretch, or beyond a region one pixel thick
-_GONE_BITS = T("GONE", 0.5)
-_BEAM_BITS = T("BEAM", 6.0)  # paths this far behind the best are dropped; wider is slower and rarely better
+# A rough model of the outline coder, in bits. The results hardly change within a third of these values.
+_LENGTH_BITS, _TURNING_BITS = 0.6, 1.0  # for each crack of a rise, and for rising at all
+_CHANGING_BITS, _RESUMING_BITS, _REVERSING_BITS = 1.5, 0.9, 1.8  # for a new slope, the one before, and the opposite
+_END_BITS = 1.3  # for a crack gained beside the end of a stretch
+_GONE_BITS = 0.5  # for a crack saved where a thin region vanishes
+_BEAM_BITS = 6.0  # paths this far behind the best are dropped; wider is slower and rarely better
 _FORBIDDEN = 1e30
 
 
 def _rise_bits() -> np.ndarray:
     """The bits for a rise, indexed by the two rises before it and itself."""
     older, old, new = np.mgrid[:7, :7, :7] - _STEEPEST
-    turning = T("TURN", 1.0) * (new != 0) + T("CHG", 1.5) * (new != old) * (1 - T("ALT", 0.4) * (new == older))
-    return turning + T("REV", 2.0) * ((new * old < 0) + T("REV2", 0.7) * (new * older < 0) * (old == 0))
+    changing = (new != old) * np.where(new == older, _RESUMING_BITS, _CHANGING_BITS)
+    reversing = (new * old < 0) | ((new * older < 0) & (old == 0))
+    return _TURNING_BITS * (new != 0) + changing + _REVERSING_BITS * reversing
 
 
 _RISE_BITS = _rise_bits()
 
 
 def slide_borders(
-    planes: np.ndarray, weights: np.ndarray, regions: np.ndarray, polynomials: np.ndarray, box: np.ndarray, price: float, jump: int
+    planes: np.ndarray,
+    weights: np.ndarray,
+    regions: np.ndarray,
+    polynomials: np.ndarray,
+    box: np.ndarray,
+    price: float,
+    jump: int,
 ) -> np.ndarray:
-    """One pass each way. `weights` is (H, W), or empty for equal weights. Regions may come out in pieces."""
+    """One pass each way, with moves of `jump` pixels. Regions may come out in pieces."""
     longest = max(regions.shape)
     rows, costs, back = np.empty(longest, np.int64), np.empty((longest, 3)), np.empty((longest, 27), np.int8)
     for transposed in (True, False):
         regions = regions.T.copy()
         seen = np.zeros(regions.shape, bool)
-        _slide(planes, weights, regions, polynomials, box, price, jump, transposed, seen, rows, costs, back, np.empty((2, 27)))
+        _slide(
+            planes,
+            weights,
+            regions,
+            polynomials,
+            box,
+            price,
+            jump,
+            transposed,
+            seen,
+            rows,
+            costs,
+            back,
+            np.empty((2, 27)),
+        )
     return regions
 
 
@@ -132,7 +150,9 @@ def _follow(regions: np.ndarray, seen: np.ndarray, row: int, col: int, step: int
 
 
 @kernel(fast=True)
-def _best_moves(rows: np.ndarray, costs: np.ndarray, count: int, jump: int, back: np.ndarray, totals: np.ndarray) -> int:
+def _best_moves(
+    rows: np.ndarray, costs: np.ndarray, count: int, jump: int, back: np.ndarray, totals: np.ndarray
+) -> int:
     """Viterbi. A state is the last three moves in base 3. Returns the best last state, and fills `back`."""
     for state in range(27):
         totals[0, state] = costs[0, state % 3] if state // 3 == 4 else _FORBIDDEN

@@ -7,37 +7,34 @@ predicted so that it meets its earlier neighbours halfway along their borders.
 import numpy as np
 
 from sspx import kernel
-
-from sspx.apps.compression.entropy import (
-    NUMBER_OUTPUTS,
-    ONE,
-    Stream,
-    cheapest_level,
-    code_number,
-    loudness,
-    predict,
-    signed_loudness,
-    use_network,
-)
+from sspx.apps.compression.entropy import ONE, Stream, predict, use_network
 from sspx.apps.compression.quadratics import N_TERMS, Shapes, evaluate
 from sspx.apps.compression.regions import Seams
+from sspx.apps.compression.symbols import NUMBER_OUTPUTS, cheapest_level, code_number, loudness, signed_loudness
 
 _OWN_FEATURES, _LUMA_FEATURES, _NEIGHBOUR_FEATURES = 20, 26, 32
 _SAMPLED_CRACKS = 16  # at most this many of a region's cracks stand for its earlier borders
-import os
-_ROUNDING_PRICE = float(os.environ.get("RP", 0.13))  # squared steps of error that one bit is worth; higher gives more zeros
+_ROUNDING_PRICE = 0.13  # squared steps of error that one bit is worth; higher gives more zeros
 
 
 def code_colours(
-    stream: Stream, seams: Seams, shapes: Shapes, bases: np.ndarray, steps: np.ndarray, style: tuple[int, int, int], values: np.ndarray
+    stream: Stream,
+    seams: Seams,
+    shapes: Shapes,
+    bases: np.ndarray,
+    steps: np.ndarray,
+    style: tuple[int, int, int],
+    n_colours: int,
+    values: np.ndarray | None,
 ) -> np.ndarray:
     """Quantise and write `values` (n, C, 6), the orthonormal coefficients, or read them. Returns the polynomials.
 
-    `steps` holds each region's quantiser step. A reader passes zeros for `values`.
+    `steps` holds each region's quantiser step. A reader passes None for `values`.
     """
     use_network(stream, "colours")
-    stream.state["features"][:4] = *style, ONE * (values.shape[1] > 1)
-    polynomials, levels = np.zeros(values.shape), np.zeros(values.shape, np.int64)
+    stream.state["features"][:4] = *style, ONE * (n_colours > 1)
+    polynomials = np.zeros((len(bases), n_colours, N_TERMS))
+    levels = np.zeros(polynomials.shape, np.int64)
     area = shapes.moments[:, 0, 0].astype(np.int64)
     trends = np.zeros((3, 3), np.int64)
     _code_regions(stream, seams, shapes.box, area, bases, steps, values, levels, trends, polynomials)
@@ -52,7 +49,7 @@ def _code_regions(
     area: np.ndarray,
     bases: np.ndarray,
     steps: np.ndarray,
-    values: np.ndarray,
+    values: np.ndarray | None,
     levels: np.ndarray,
     trends: np.ndarray,
     polynomials: np.ndarray,
@@ -64,15 +61,14 @@ def _code_regions(
         features[4], features[5] = loudness(area[region]) // 2, loudness(end - first) // 2
         features[6] = loudness(box[region, 2] - box[region, 0]) // 2
         features[7] = loudness(box[region, 4] - box[region, 3]) // 2
-        for channel in range(values.shape[1]):
+        for channel in range(levels.shape[1]):
             _look_around(features, cracks, channel, area, levels)
             for turn in range(N_TERMS):
                 term = (turn + 1) % N_TERMS
-                step, value = steps[region], values[region, channel, term]
+                step, offset, level = steps[region], 0.0, np.int64(0)
                 if term == 0:
                     offset = _meeting_level(polynomials, box, cracks, region, channel)
                     polynomials[region, channel, 0] += offset
-                    value -= offset / bases[region, 0, 0]
                 for k in range(N_TERMS):
                     features[8 + k] = ONE * (k == term)
                     features[_OWN_FEATURES + k] = loudness(levels[region, channel, k])
@@ -85,7 +81,9 @@ def _code_regions(
                 features[19] = loudness(levels[region, 1, term]) if channel == 2 else 0
                 predict(stream.state)
                 outputs = NUMBER_OUTPUTS * (2 * min(channel, 1) + min(term, 1))
-                level = cheapest_level(stream, outputs, value / step, _ROUNDING_PRICE)
+                if values is not None:
+                    value = values[region, channel, term] - offset / bases[region, 0, 0]
+                    level = cheapest_level(stream, outputs, value / step, np.float64(_ROUNDING_PRICE))
                 levels[region, channel, term] = level = code_number(stream, outputs, level)
                 for other in range(channel):
                     trends[channel, other] += np.sign(level) * np.sign(levels[region, other, term])

@@ -9,7 +9,6 @@ from numpy.typing import ArrayLike
 from PIL import Image
 
 import sspx
-
 from sspx.apps.compression.decoder import decompress
 from sspx.apps.compression.encoder import DEFAULT_EFFORT, compress
 
@@ -110,7 +109,9 @@ def compare(
     axes.set_title(f"{picture.shape[1]} × {picture.shape[0]} pixels")
     axes.legend()
     axes.grid(alpha=0.3, which="both")
-    panels = {"original": picture} | {f"{name}: {n:,} bytes, {psnr:.1f} dB": pixels for name, (n, psnr, pixels) in shown.items()}
+    panels = {"original": picture} | {
+        f"{name}: {n:,} bytes, {psnr:.1f} dB": pixels for name, (n, psnr, pixels) in shown.items()
+    }
     for column, (title, pixels) in enumerate(panels.items()):
         axes = figure.add_subplot(grid[1, column])
         axes.imshow(_middle(pixels, _CROP_SIDE, _CROP_SIDE), cmap="gray", vmin=0, vmax=255, interpolation="nearest")

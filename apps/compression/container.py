@@ -9,6 +9,7 @@ from enum import IntEnum
 SIGNATURE = b"\x93SX"
 VERSION = 1
 MAX_PIXELS, MAX_SIDE, MAX_SHRINK = 100_000_000, 1 << 20, 255
+MAX_REGIONS = 2_000_000  # each takes a kilobyte to decode
 STEPS_PER_OCTAVE, _INDEX_OF_UNIT_STEP = 12, 108
 _MAX_VARINT_BYTES = 5
 
@@ -139,7 +140,9 @@ def _checked_body(data: bytes) -> bytes:
     file = io.BytesIO(data)
     start = file.read(len(SIGNATURE))
     if not SIGNATURE.startswith(start):
-        raise ValueError(f"data is not an .sspx file: it starts with {bytes(data[:8])!r}{_foreign_hint(bytes(data[:12]))}")
+        raise ValueError(
+            f"data is not an .sspx file: it starts with {bytes(data[:8])!r}{_foreign_hint(bytes(data[:12]))}"
+        )
     try:
         version = _take(file, 1)[0]
         if version != VERSION:
@@ -152,7 +155,9 @@ def _checked_body(data: bytes) -> bytes:
         raise ValueError(f"data is cut short: it ends after {len(data)} bytes, inside the header") from None
     body = file.read()
     if len(body) < length:
-        raise ValueError(f"data is cut short: {length - len(body)} of {len(data) + length - len(body)} bytes are missing")
+        raise ValueError(
+            f"data is cut short: {length - len(body)} of {len(data) + length - len(body)} bytes are missing"
+        )
     if len(body) > length:
         raise ValueError(f"data is damaged: it runs {len(body) - length} bytes past its stated end")
     if zlib.crc32(body) != checksum:
@@ -161,7 +166,13 @@ def _checked_body(data: bytes) -> bytes:
 
 
 def _foreign_hint(start: bytes) -> str:
-    for mark, name in ((b"PNG", "PNG"), (b"\xff\xd8\xff", "JPEG"), (b"WEBP", "WebP"), (b"avif", "AVIF"), (b"GIF8", "GIF")):
+    for mark, name in (
+        (b"PNG", "PNG"),
+        (b"\xff\xd8\xff", "JPEG"),
+        (b"WEBP", "WebP"),
+        (b"avif", "AVIF"),
+        (b"GIF8", "GIF"),
+    ):
         if mark in start:
             return f", like a {name} image"
     return ""
@@ -204,7 +215,7 @@ def _read_header(body: io.BytesIO) -> Header:
 
 def check_size(height: int, width: int) -> None:
     """Refuse a picture beyond the format's limits."""
-    if not (0 < min(height, width) and max(height, width) <= MAX_SIDE and height * width <= MAX_PIXELS):
+    if not (min(height, width) > 0 and max(height, width) <= MAX_SIDE and height * width <= MAX_PIXELS):
         raise ValueError(
             f"a picture of {height} x {width} pixels is outside the limits of .sspx files: sides of 1 to {MAX_SIDE:,} "
             f"and {MAX_PIXELS:,} pixels in all; code it in tiles"

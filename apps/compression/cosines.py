@@ -3,7 +3,6 @@
 import numpy as np
 
 from sspx import kernel
-
 from sspx.apps.compression.tiles import tile_product
 
 SMALLEST, LARGEST = 4, 64  # a block's sides are powers of two between these
@@ -18,7 +17,7 @@ def dct_matrix(side: int) -> np.ndarray:
 
 
 def _tables() -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """Matrices and their transposes, each starting at the row equal to its side; and the scans of all shapes, end to end."""
+    """Matrices and their transposes, each starting at the row equal to its side; and the scans of all shapes."""
     forward, backward = np.zeros((2, 2 * LARGEST, LARGEST), np.float32)
     scans = np.zeros(4 * LARGEST * LARGEST, np.int16)
     for height in SIDES:
@@ -57,7 +56,14 @@ def invert(values: np.ndarray, height: int, width: int, n_down: int, n_across: i
 
 @kernel(inline=True)
 def _multiply(
-    left: np.ndarray, left_row: int, right: np.ndarray, right_row: int, n_rows: int, n: int, n_cols: int, out: np.ndarray
+    left: np.ndarray,
+    left_row: int,
+    right: np.ndarray,
+    right_row: int,
+    n_rows: int,
+    n: int,
+    n_cols: int,
+    out: np.ndarray,
 ) -> None:
     for row in range(0, n_rows, 4):
         for col in range(0, n_cols, 16):

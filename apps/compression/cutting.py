@@ -7,29 +7,27 @@ up then finds the cheapest layout.
 import numpy as np
 
 from sspx import kernel
-
 from sspx.apps.compression.blocks import ACROSS, DOWN, WHOLE, root_shape
 from sspx.apps.compression.cosines import SIDES, SMALLEST, dct_matrix
 
-import os
-def T(name, value):
-    return float(os.environ.get(name, value))
-
-KNEE = T("KNEE", 0.15)  # in squared steps: a coefficient costs its square below this, and a logarithm above
-_BLOCK_COST = T("BLK", 0.65)  # in squared steps: the side information of one more block
-_MEAN_SURPRISE = T("MS", 0.7)  # the share of the jump from a block's neighbours to its mean that prediction misses
+KNEE = 0.15  # in squared steps: a coefficient costs its square below this, and a logarithm above
+_BLOCK_COST = 0.65  # in squared steps: the side information of one more block
+_MEAN_SURPRISE = 0.7  # the share of the jump from a block's neighbours to its mean that prediction misses
 _BATCH_PIXELS = 1 << 16  # this much is transformed at a time, to stay in the cache
 _MATRICES = {side: dct_matrix(side) for side in SIDES}
 
 
-def choose_cuts(planes: np.ndarray, smallest: int) -> np.ndarray:
-    """The best cut of every possible block, for padded planes in units of the step that share one layout."""
+def choose_cuts(planes: np.ndarray, shape: tuple[int, int], smallest: int) -> np.ndarray:
+    """The best cut of every possible block, for padded planes, in steps, that share a layout. `shape` is unpadded."""
     _, height, width = planes.shape
-    heights, widths = ([side for side in SIDES if min(smallest, root) <= side <= root] for root in root_shape((height, width)))
+    heights, widths = (
+        [side for side in SIDES if min(smallest, root) <= side <= root] for root in root_shape((height, width))
+    )
     costs = _price_blocks(planes, heights, widths)
     n_rows, n_cols = height // SMALLEST, width // SMALLEST
     cuts = np.full((2 * n_rows, 2 * n_cols), WHOLE, np.uint8)
     for (h, w), cost in costs.items():
+        cost[-(-shape[0] // h) :] = cost[:, -(-shape[1] // w) :] = 0
         top, left = 2 * n_rows - 2 * height // h, 2 * n_cols - 2 * width // w
         choice = cuts[top : top + cost.shape[0], left : left + cost.shape[1]]
         for cut, half in ((ACROSS, costs.get((h // 2, w))), (DOWN, costs.get((h, w // 2)))):

@@ -5,10 +5,10 @@ import numpy as np
 from sspx.apps.compression import entropy
 from sspx.apps.compression.container import Header, Method, unpack
 from sspx.apps.compression.exact import read_alpha, unpack_samples
+from sspx.apps.compression.hints import Hints, gather_hints
 from sspx.apps.compression.layers import code_cartoon, code_detail, code_emphasis, paint
 from sspx.apps.compression.planes import enlarge, to_pixels
 from sspx.apps.compression.restoration import restore
-from sspx.apps.compression.hints import Hints, gather_hints
 from sspx.apps.compression.samples import code_samples
 
 

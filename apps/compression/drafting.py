@@ -3,18 +3,13 @@
 import numpy as np
 
 import sspx
-
-from sspx.apps.compression.partition import fit, improve, merge_regions, split_outliers
+from sspx.apps.compression.partition import fit, improve, merge_regions
 from sspx.apps.compression.planes import enlarge, reduce, to_pixels
 from sspx.apps.compression.quadratics import render
 from sspx.apps.compression.regions import connected_regions
 
-import os
-def T(name, value):
-    return float(os.environ.get(name, value))
-
-_RAMP = T("RAMP", 1.6)  # the price rises by this from stage to stage; nearer 1 is slower and a little better
-_STAGES = int(T("NS", 5))  # how many stages lie below the first price asked for
+_RAMP = 1.6  # the price rises by this from stage to stage; nearer 1 is slower and a little better
+_STAGES = 5  # how many stages lie below the first price asked for
 _MAX_SUPERPIXELS = 400_000  # bounds memory: each takes a kilobyte
 _SOFTNESSES = (0, 1, 2, 4, 6, 8)
 
@@ -22,7 +17,9 @@ _SOFTNESSES = (0, 1, 2, 4, 6, 8)
 class Drafter:
     """Partitions of one picture on one grid of cells. The stages on the way are kept, so a second price is cheap."""
 
-    def __init__(self, planes: np.ndarray, weights: np.ndarray | None, cell: int, superpixel_area: float, care: int) -> None:
+    def __init__(
+        self, planes: np.ndarray, weights: np.ndarray | None, cell: int, superpixel_area: float, care: int
+    ) -> None:
         self.planes, self.cell, self.superpixel_area, self.care = planes, cell, superpixel_area, care
         self.grid = reduce(planes, cell)
         self.weights = np.zeros((0, 0), np.float32) if weights is None else reduce(weights[None], cell)[0]
@@ -40,15 +37,18 @@ class Drafter:
         while self.stages[-1][0] * _RAMP < price * 0.9:
             last, regions = self.stages[-1]
             jumps = (2, 1) if self.care > 1 else (1 + len(self.stages) % 2,) if self.care else ()
-            self.stages = [*self.stages[-_STAGES:], (last * _RAMP, improve(self.grid, self.weights, regions, last * _RAMP, jumps))]
+            self.stages = [
+                *self.stages[-_STAGES:],
+                (last * _RAMP, improve(self.grid, self.weights, regions, last * _RAMP, jumps)),
+            ]
         regions = [regions for last, regions in self.stages if last < price][-1]
-        if T("OUT", 0):
-            regions = split_outliers(self.grid, improve(self.grid, self.weights, regions, price, ()), price)
         for jumps in (((2,),), ((3, 2),), ((4, 3, 2), (1,)), ((4, 3, 2, 1), (3, 2, 1)))[self.care]:
             regions = improve(self.grid, self.weights, regions, price, jumps)
         return regions
 
-    def soften(self, regions: np.ndarray, price: float, softness: int | None, is_fixed: bool) -> tuple[np.ndarray, int, np.ndarray]:
+    def soften(
+        self, regions: np.ndarray, price: float, softness: int | None, is_fixed: bool
+    ) -> tuple[np.ndarray, int, np.ndarray]:
         """Choose how soft the edges are, and allow for it. Returns the regions, the softness, and the grid to fit.
 
         Softening blurs the quadratics, so they are fitted to a picture that has what the blur loses added back.

@@ -9,7 +9,6 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 import sspx
-
 from sspx.apps.compression.bounded import encode_bounded
 from sspx.apps.compression.container import Header, check_size
 from sspx.apps.compression.lossy import Trial
@@ -104,7 +103,10 @@ def compress(
         if may_be_beaten(best):
             best = min(best, bounded(0), key=target.rank)
         if len(best.data) > max_bytes:
-            raise ValueError(f"max_bytes={max_bytes} is too small: the smallest file for this image has {len(best.data)} bytes" + _ballast(header, regions))
+            raise ValueError(
+                f"max_bytes={max_bytes} is too small: the smallest file for this image has {len(best.data)} bytes"
+                + _ballast(header, regions)
+            )
     elif psnr is not None:
         target = Target(False, max(pixels.size * 255**2 * 10 ** (-psnr / 10) * (1 - 1e-9), 1e-29))
         allowed = target.limit / pixels.size * (header.peak / 255) ** 2  # mean squared error, in the image's units
@@ -113,7 +115,9 @@ def compress(
             bound = int(math.sqrt(3 * allowed + 0.25) - 0.5)  # errors spread evenly within it have this mean square
             best = min(best, *map(bounded, {0, min(bound, header.peak)}), key=target.rank)
     else:
-        best = lossy(2 ** float(np.interp(DEFAULT_QUALITY if quality is None else quality, _QUALITIES, _OCTAVES_OF_PRICE)))
+        best = lossy(
+            2 ** float(np.interp(DEFAULT_QUALITY if quality is None else quality, _QUALITIES, _OCTAVES_OF_PRICE))
+        )
         if may_be_beaten(best):
             best = min(bounded(0), best, key=lambda trial: len(trial.data))
     report(1.0)
@@ -124,14 +128,18 @@ def _checked_image(image: ArrayLike) -> tuple[np.ndarray, Header]:
     pixels = sspx.as_image(image)
     check_size(*pixels.shape[:2])
     if pixels.dtype not in (np.uint8, np.uint16):
-        raise ValueError(f"image must be uint8 or uint16, got {pixels.dtype}; scale it and convert it, as skimage.util.img_as_ubyte does")
+        raise ValueError(
+            f"image must be uint8 or uint16, got {pixels.dtype}; convert it, say with skimage.util.img_as_ubyte"
+        )
     if pixels.shape[2] > 4:
         raise ValueError(f"image must have 1 to 4 channels, got {pixels.shape[2]}; compress its bands separately")
     shape = pixels.shape[:2] if pixels.shape[2] == 1 and np.ndim(image) == 2 else pixels.shape
     return pixels, Header(shape, 0 if pixels.dtype == np.uint8 else max(int(pixels.max()).bit_length(), 8))
 
 
-def _check_options(max_bytes: object, psnr: object, quality: object, max_error: object, effort: object, saliency: object) -> None:
+def _check_options(
+    max_bytes: object, psnr: object, quality: object, max_error: object, effort: object, saliency: object
+) -> None:
     rules = {
         "max_bytes": (max_bytes, numbers.Integral, 1, math.inf, "a whole number from 1 up"),
         "psnr": (psnr, numbers.Real, 0, math.inf, "a number of decibels from 0 up"),
@@ -174,5 +182,9 @@ def _with_labels(labels: ArrayLike, header: Header) -> tuple[np.ndarray, Header]
 
 def _ballast(header: Header, regions: np.ndarray | None) -> str:
     """What makes the smallest file larger than a header."""
-    parts = {"labels": regions is not None, "metadata": bool(header.metadata.keys() - {NAMES_KEY}), "clear and opaque pixels": header.has_alpha}
+    parts = {
+        "labels": regions is not None,
+        "metadata": bool(header.metadata.keys() - {NAMES_KEY}),
+        "clear and opaque pixels": header.has_alpha,
+    }
     return f", as it keeps the {' and the '.join(name for name in parts if parts[name])}" if any(parts.values()) else ""

@@ -15,7 +15,6 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from sspx import kernel
-
 from sspx.apps.compression.tiles import tile_product
 
 READING, WRITING, PRICING = range(3)  # PRICING only counts bits, and leaves no other trace
@@ -23,24 +22,38 @@ NETWORKS = ("outlines", "colours", "cuts", "levels", "samples")
 
 N_FEATURES, N_HIDDEN, N_SUMMARY, N_OUTPUTS = 64, 64, 32, 96
 ONE = 16  # a feature of this size means 1.0 to the network; features stay within -127..127
-NUMBER_OUTPUTS = 20  # outputs that one kind of number owns: its sign, then its size classes
 _TOP, _BOTTOM = 1 << 40, 1 << 32  # the coder's range stays between these
+_SPARE_BYTES = 2  # so many zeros may be left off the end of a stream
 _MAX_LOGIT = 352  # in 32nds: probabilities stop at 1 in 60,000
-_LARGEST_CLASS = 59  # numbers stay under 2**30
 
 _first_layer, _second_layer = tile_product(1, N_HIDDEN), tile_product(1, N_SUMMARY)
 
 _STATE = np.dtype(
     [
-        ("features", np.int32, N_FEATURES),
-        ("hidden", np.int32, N_HIDDEN),
-        ("summary", np.int32, N_SUMMARY),
-        ("first", np.int32, (N_FEATURES, N_HIDDEN)),
+        ("features", np.int16, N_FEATURES),
+        ("sums", np.int32, N_HIDDEN),
+        ("hidden", np.int16, N_HIDDEN),
+        ("summary", np.int16, N_SUMMARY),
+        ("first", np.int32, (N_FEATURES // 2, N_HIDDEN)),  # pairs of int16, for two features
         ("first_bias", np.int32, N_HIDDEN),
-        ("second", np.int32, (N_HIDDEN, N_SUMMARY)),
+        ("second", np.int32, (N_HIDDEN // 2, N_SUMMARY)),
         ("second_bias", np.int32, N_SUMMARY),
         ("last", np.int64, (N_OUTPUTS, N_SUMMARY)),
-        *((name, np.int64) for name in ("n_features", "n_hidden", "n_summary", "rate", "network", "n_logged", "mode", "low", "range", "position")),
+        *(
+            (name, np.int64)
+            for name in (
+                "n_features",
+                "n_hidden",
+                "n_summary",
+                "rate",
+                "network",
+                "n_logged",
+                "mode",
+                "low",
+                "range",
+                "position",
+            )
+        ),
         ("bits", np.float64),
     ],
     align=True,
@@ -65,11 +78,13 @@ class Stream(NamedTuple):
 
     state: Any
     data: np.ndarray
-    log: np.ndarray = np.empty((0, N_FEATURES + 3), np.int8)  # for training: each decision's features, output, bit, network
+    log: np.ndarray = np.empty(
+        (0, N_FEATURES + 3), np.int8
+    )  # for training: each decision's features, output, bit, network
 
 
 def reading(payload: bytes) -> Stream:
-    """A stream that decodes `payload`, followed by as many zeros as it asks for."""
+    """A stream that decodes `payload`."""
     stream = _open(READING, np.frombuffer(payload, np.uint8).copy())
     stream.state["low"] = int.from_bytes(payload[:5].ljust(5, b"\0"))
     stream.state["position"] = 5
@@ -83,7 +98,7 @@ def writing(capacity: int) -> Stream:
 
 def room_for(n_samples: int) -> int:
     """More bytes than any picture of this many samples needs. Pages that are never written take no memory."""
-    return 16 * n_samples + 4096
+    return 6 * n_samples + 65536
 
 
 def finish(stream: Stream) -> bytes:
@@ -92,7 +107,8 @@ def finish(stream: Stream) -> bytes:
     if end > len(stream.data):
         raise RuntimeError(f"the stream needed {end} bytes and was given {len(stream.data)}")
     value = (int.from_bytes(stream.data[:end].tobytes()) << 8) + -(-int(stream.state["low"]) // _BOTTOM)
-    return value.to_bytes(end + 1).rstrip(b"\0")
+    payload = value.to_bytes(end + 1)
+    return payload[:-_SPARE_BYTES] + payload[-_SPARE_BYTES:].rstrip(b"\0")
 
 
 def fork(stream: Stream) -> Stream:
@@ -107,8 +123,11 @@ def fork(stream: Stream) -> Stream:
 def use_network(stream: Stream, name: str) -> None:
     """Start a layer with its trained network."""
     networks = trained_networks()
-    for field in ("first", "first_bias", "second", "second_bias", "last", "n_features", "rate"):
+    for field in ("first_bias", "second_bias", "last", "n_features", "rate"):
         stream.state[field] = networks[f"{name}.{field}"]
+    for field in ("first", "second"):
+        weights = networks[f"{name}.{field}"].astype(np.int16)
+        stream.state[field] = np.dstack([weights[::2], weights[1::2]]).view(np.int32)[..., 0]
     stream.state["features"], stream.state["network"] = 0, NETWORKS.index(name)
 
 
@@ -131,16 +150,12 @@ def _open(mode: int, data: np.ndarray) -> Stream:
 @kernel
 def predict(state: Any) -> None:
     """Run the two hidden layers on the features."""
-    _first_layer(state.hidden, (0, 0), state.features, (0, 0), state.first, (0, 0), state.n_features)
-    _rectify(state.hidden, state.first_bias, 4, state.n_hidden)
-    _second_layer(state.summary, (0, 0), state.hidden, (0, 0), state.second, (0, 0), N_HIDDEN)
-    _rectify(state.summary, state.second_bias, 8, state.n_summary)
-
-
-@kernel
-def _rectify(units: np.ndarray, bias: np.ndarray, shift: int, count: int) -> None:
-    for j in range(count):
-        units[j] = min(max(np.int32(units[j] + bias[j]) >> shift, 0), 4095)
+    _first_layer(state.sums, (0, 0), state.features, (0, 0), state.first, (0, 0), (state.n_features + 1) // 2)
+    for j in range(state.n_hidden):
+        state.hidden[j] = min(max(np.int32(state.sums[j] + state.first_bias[j]) >> 4, 0), 4095)
+    _second_layer(state.sums, (0, 0), state.hidden, (0, 0), state.second, (0, 0), N_HIDDEN // 2)
+    for j in range(state.n_summary):
+        state.summary[j] = min(max(np.int32(state.sums[j] + state.second_bias[j]) >> 8, 0), 4095)
 
 
 @kernel
@@ -152,9 +167,10 @@ def _logit(state: Any, output: int) -> int:
 
 
 @kernel
-def bit_cost(state: Any, output: int, bit: int) -> float:
-    """The bits that a decision would take."""
-    return _BITS[_MAX_LOGIT + (2 * bit - 1) * _logit(state, output)]
+def costs_of(state: Any, output: int) -> tuple[float, float]:
+    """The bits that a 0 and a 1 would take."""
+    logit = _logit(state, output)
+    return _BITS[_MAX_LOGIT - logit], _BITS[_MAX_LOGIT + logit]
 
 
 @kernel
@@ -182,6 +198,8 @@ def _narrow(state: Any, data: np.ndarray, probability: int, bit: int) -> int:
                 byte = data[state.position]
             else:
                 data[state.position] = state.low >> 32
+        elif is_reading and state.position >= len(data) + _SPARE_BYTES + 4:
+            raise ValueError("data has a valid checksum, but its coded stream ends too soon")
         state.low = (state.low % _BOTTOM << 8) + byte
         state.range <<= 8
         state.position += 1
@@ -198,7 +216,9 @@ def code_bit(stream: Stream, output: int, bit: int) -> int:
         bit = _narrow(state, data, probability, bit)
     if state.n_logged < len(log):
         for i in range(N_FEATURES + 3):
-            log[state.n_logged, i] = state.features[i] if i < N_FEATURES else (output, bit, state.network)[i - N_FEATURES]
+            log[state.n_logged, i] = (
+                state.features[i] if i < N_FEATURES else (output, bit, state.network)[i - N_FEATURES]
+            )
         state.n_logged += 1
     state.bits += _BITS[_MAX_LOGIT + (logit if bit else -logit)]
     if state.mode != PRICING:
@@ -219,70 +239,3 @@ def code_plain(stream: Stream, n_bits: int, value: int) -> int:
     for place in range(n_bits - 1, -1, -1):
         result += _narrow(state, data, np.int64(32768), value >> place & 1) << place
     return result
-
-
-@kernel
-def code_count(stream: Stream, outputs: int, count: int) -> int:
-    """Code a count: its class (0, 1, 2, 3, 4-5, 6-7, 8-11, ...) in unary, then its place in the class."""
-    start = n_bits = 0
-    for size_class in range(_LARGEST_CLASS + 1):
-        n_bits = max(size_class // 2 - 1, 0)
-        if size_class == _LARGEST_CLASS:
-            break
-        output = outputs + min(1 + size_class, NUMBER_OUTPUTS - 1)
-        if not code_bit(stream, output, np.int64(count >= start + (1 << n_bits))):
-            break
-        start += 1 << n_bits
-    return start + code_plain(stream, n_bits, count - start) if n_bits else start
-
-
-@kernel
-def code_number(stream: Stream, outputs: int, number: int) -> int:
-    """Code a signed number with the NUMBER_OUTPUTS outputs that start at `outputs`."""
-    size = code_count(stream, outputs, abs(number))
-    return -size if size and code_bit(stream, outputs, np.int64(number < 0)) else size
-
-
-@kernel
-def cheapest_level(stream: Stream, outputs: int, value: float, bit_price: float) -> int:
-    """Round `value` towards zero if the bits saved, at `bit_price` each, outweigh the squared error."""
-    nearest = int(abs(value) + 0.5)
-    sign = 1 if value > 0 else -1
-    if nearest == 0:
-        return 0
-    state = stream.state
-    mode, bits = state.mode, state.bits
-    state.mode = PRICING
-    best, least = 0, np.inf
-    for size in range(nearest - 1, nearest + 1):
-        state.bits = 0.0
-        code_number(stream, outputs, sign * size)
-        cost = (abs(value) - size) ** 2 + bit_price * state.bits
-        if cost < least:
-            best, least = size, cost
-    state.mode, state.bits = mode, bits
-    return sign * best
-
-
-def _loudness_table() -> np.ndarray:
-    """floor(8 log2(1 + n)), in integers."""
-    return np.array([((1 + n) ** 8).bit_length() - 1 for n in range(256)], np.int32)
-
-
-_LOUDNESS = _loudness_table()
-
-
-@kernel
-def loudness(number: int) -> int:
-    """A number's size as a feature: about 8 log2(1 + |number|), and 127 at most."""
-    size, octaves = np.uint64(abs(number)), 0
-    while size > 255:
-        size >>= np.uint64(1)
-        octaves += 8
-    return min(_LOUDNESS[size] + octaves, 127)
-
-
-@kernel
-def signed_loudness(number: int) -> int:
-    """`loudness` with the number's sign."""
-    return np.sign(number) * loudness(number)

@@ -15,8 +15,10 @@ _PROBE_BYTES = 1 << 22  # as judged from this much of the picture
 
 
 def write_alpha(header: Header, alpha: np.ndarray) -> tuple[bytes, np.ndarray]:
-    """Round (H, W) alpha to the header's steps, which keep clear and opaque. Returns a stream, and what it decodes to."""
-    levels = ((np.arange(header.peak + 1) * header.alpha_steps + header.peak // 2) // header.peak).astype(np.uint16)[alpha]
+    """Round (H, W) alpha to the header's steps, which keep clear and opaque. Returns a stream and its alpha."""
+    levels = ((np.arange(header.peak + 1) * header.alpha_steps + header.peak // 2) // header.peak).astype(np.uint16)[
+        alpha
+    ]
     stream = entropy.writing(entropy.room_for(alpha.size))
     code_samples(stream, levels[..., None].copy(), header.alpha_steps, 0)
     return entropy.finish(stream), _alpha_values(header)[levels]
@@ -30,7 +32,9 @@ def read_alpha(header: Header, payload: bytes) -> np.ndarray:
 
 
 def _alpha_values(header: Header) -> np.ndarray:
-    return ((np.arange(header.alpha_steps + 1) * header.peak + header.alpha_steps // 2) // header.alpha_steps).astype(np.uint16)
+    return ((np.arange(header.alpha_steps + 1) * header.peak + header.alpha_steps // 2) // header.alpha_steps).astype(
+        np.uint16
+    )
 
 
 def pack_samples(image: np.ndarray, size_to_beat: int) -> bytes | None:
@@ -39,7 +43,9 @@ def pack_samples(image: np.ndarray, size_to_beat: int) -> bytes | None:
     differences[1:] -= image[:-1]
     forms = [form.astype(image.dtype.newbyteorder(">")).tobytes() for form in (image, differences)]
     start = max(len(forms[0]) - _PROBE_BYTES, 0) // 2
-    estimates = [len(zlib.compress(form[start : start + _PROBE_BYTES])) * max(len(form) / _PROBE_BYTES, 1) for form in forms]
+    estimates = [
+        len(zlib.compress(form[start : start + _PROBE_BYTES])) * max(len(form) / _PROBE_BYTES, 1) for form in forms
+    ]
     packings = [
         bytes([kind]) + lzma.compress(form, lzma.FORMAT_RAW, filters=_LZMA)
         for kind, form in enumerate(forms)
@@ -52,7 +58,9 @@ def unpack_samples(header: Header, packed: bytes) -> np.ndarray:
     """The inverse of `pack_samples`."""
     dtype = np.dtype(header.dtype)
     try:
-        raw = lzma.LZMADecompressor(lzma.FORMAT_RAW, filters=_LZMA).decompress(packed[1:], int(np.prod(header.shape)) * dtype.itemsize)
+        raw = lzma.LZMADecompressor(lzma.FORMAT_RAW, filters=_LZMA).decompress(
+            packed[1:], int(np.prod(header.shape)) * dtype.itemsize
+        )
         samples = np.frombuffer(raw, dtype.newbyteorder(">")).reshape(header.shape)
     except (lzma.LZMAError, ValueError):
         raise ValueError("data has a valid checksum but malformed packed samples") from None

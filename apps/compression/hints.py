@@ -32,10 +32,10 @@ def gather_hints(header: Header, cartoon: Cartoon, residual: Residual | None) ->
         owner = np.zeros((-(-height // SMALLEST), -(-width // SMALLEST)), np.int32)
         scale = 3 * step_of(header.region_index) ** 0.5
         return Hints(scale, np.zeros((height, width), np.float32), outlines, owner, np.zeros((1, 2), np.float32))
-    blocks, owner = residual.layout
+    blocks, owner, _ = residual.layout
     traits = np.stack([3 - np.log2(blocks[:, 2] * blocks[:, 3]) / 4, np.log2(1 + residual.counts) / 4], 1)
     scale = 4 * step_of(header.residual_index) ** 0.5
-    return Hints(scale, residual.planes[0], outlines, owner, traits.astype(np.float32))
+    return Hints(scale, residual.planes[0].copy(), outlines, owner, traits.astype(np.float32))
 
 
 @kernel
@@ -57,7 +57,19 @@ def make_inputs(planes: np.ndarray, hints: Hints, top: int, left: int, out: np.n
     rows = np.arange(top, top + len(out)).clip(0, len(hints.outlines) - 1)
     cols = np.arange(left, left + width).clip(0, hints.outlines.shape[1] - 1).astype(np.uint32)
     right = np.minimum(2 * cols + 1, planes.shape[2] - 1)
-    _make_inputs(planes, np.ascontiguousarray(hints.residual), hints.outlines, hints.owner, hints.traits, hints.scale, rows, cols, right, start, out)
+    _make_inputs(
+        planes,
+        hints.residual,
+        hints.outlines,
+        hints.owner,
+        hints.traits,
+        hints.scale,
+        rows,
+        cols,
+        right,
+        start,
+        out,
+    )
 
 
 @kernel(fast=True)
@@ -87,7 +99,12 @@ def _make_inputs(
             for channel in range(1, 3):
                 total = np.float32(0)
                 if channel < len(planes):
-                    total = planes[channel, up, a] + planes[channel, up, b] + planes[channel, down, a] + planes[channel, down, b]
+                    total = (
+                        planes[channel, up, a]
+                        + planes[channel, up, b]
+                        + planes[channel, down, a]
+                        + planes[channel, down, b]
+                    )
                 out[i, 3 + channel, j] = half * total
             out[i, 6, j] = half * (residual[up, a] + residual[up, b] + residual[down, a] + residual[down, b])
             out[i, 7, j] = np.float32(0.5) * outlines[y, x]

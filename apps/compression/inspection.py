@@ -101,4 +101,6 @@ def describe(data: bytes) -> Description:
     sizes["samples" if header.method == Method.PACKED else "alpha"] = len(extra)
     sizes = {"header": len(data) - sum(sizes.values())} | {name: size for name, size in sizes.items() if size}
     max_error = header.bound if header.method >= Method.SAMPLES else None
-    return Description(header.shape, np.dtype(header.dtype), VERSION, len(cartoon.polynomials), max_error, sizes, metadata)
+    return Description(
+        header.shape, np.dtype(header.dtype), VERSION, len(cartoon.polynomials), max_error, sizes, metadata
+    )

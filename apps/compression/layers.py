@@ -10,13 +10,13 @@ import numpy as np
 
 from sspx.apps.compression.blocks import padded_shape, sum_cracks
 from sspx.apps.compression.colours import code_colours
-from sspx.apps.compression.regions import Seams, find_seams
-from sspx.apps.compression.container import Header, step_of
+from sspx.apps.compression.container import MAX_REGIONS, Header, step_of
 from sspx.apps.compression.cosines import SMALLEST
 from sspx.apps.compression.entropy import Stream
 from sspx.apps.compression.outlines import code_outlines
 from sspx.apps.compression.planes import enlarge
-from sspx.apps.compression.quadratics import N_TERMS, Shapes, correlate, find_bases, measure_shapes, project, render
+from sspx.apps.compression.quadratics import Shapes, correlate, find_bases, measure_shapes, project, render
+from sspx.apps.compression.regions import Seams, find_seams
 from sspx.apps.compression.residual import Residual, Source, code_residual
 from sspx.apps.compression.samples import code_samples
 
@@ -51,30 +51,39 @@ def code_emphasis(stream: Stream, header: Header, emphasis: np.ndarray | None = 
 
 def sample_emphasis(emphasis: np.ndarray, shape: tuple[int, int], spacing: int) -> np.ndarray:
     """The emphasis at the top left of each square in a grid of `shape`, with `spacing` pixels between them."""
-    rows, cols = (np.minimum(np.arange(n) * spacing // EMPHASIS_SIDE, limit - 1) for n, limit in zip(shape, emphasis.shape, strict=True))
+    rows, cols = (
+        np.minimum(np.arange(n) * spacing // EMPHASIS_SIDE, limit - 1)
+        for n, limit in zip(shape, emphasis.shape, strict=True)
+    )
     return emphasis[rows][:, cols]
 
 
 def code_cartoon(
-    stream: Stream, header: Header, emphasis: np.ndarray | None, labels: np.ndarray | None = None, grid: np.ndarray | None = None
+    stream: Stream,
+    header: Header,
+    emphasis: np.ndarray | None,
+    labels: np.ndarray | None = None,
+    grid: np.ndarray | None = None,
 ) -> Cartoon:
     """Code the partition `labels`, and quadratics fitted to the planes `grid`. Both have one pixel for each cell."""
     style = 4 * header.cell, 2 * header.softness, header.region_index // 4 - 40
     start = stream.state["bits"]
     regions = code_outlines(stream, header.grid_shape, style, labels)
     outline_bits = stream.state["bits"] - start
-    shapes = measure_shapes(regions, int(regions.max()) + 1)
+    n_regions = int(regions.max()) + 1
+    if n_regions > MAX_REGIONS:
+        raise ValueError(
+            f"labels form {n_regions:,} connected regions, and an .sspx file holds {MAX_REGIONS:,} at most"
+        )
+    shapes = measure_shapes(regions, n_regions)
     bases = find_bases(shapes.moments)
     steps = np.full(len(bases), step_of(header.region_index) / header.cell)
     if emphasis is not None:
         total = np.bincount(regions.ravel(), sample_emphasis(emphasis, header.grid_shape, header.cell).ravel())
         steps *= 2 ** (-total / shapes.moments[:, 0, 0] / 2)
-    if grid is None:
-        values = np.zeros((len(bases), header.n_colours, N_TERMS))
-    else:
-        values = project(bases, correlate(grid, regions, shapes.box))
+    values = None if grid is None else project(bases, correlate(grid, regions, shapes.box))
     seams = find_seams(regions, len(bases))
-    polynomials = code_colours(stream, seams, shapes, bases, steps, style, values)
+    polynomials = code_colours(stream, seams, shapes, bases, steps, style, header.n_colours, values)
     return Cartoon(regions, shapes, seams, polynomials, outline_bits)
 
 
@@ -99,4 +108,6 @@ def code_detail(
     """Code the residual over `cartoon`."""
     style = len(cartoon.polynomials) > 1, header.residual_index
     outlines = sum_cracks(cartoon.seams, header.cell, padded_shape(header.coded_shape))
-    return code_residual(stream, (header.n_colours, *header.coded_shape), patch_steps(header, emphasis), style, outlines, source)
+    return code_residual(
+        stream, (header.n_colours, *header.coded_shape), patch_steps(header, emphasis), style, outlines, source
+    )

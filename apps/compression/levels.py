@@ -10,22 +10,10 @@ from typing import NamedTuple
 import numpy as np
 
 from sspx import kernel
-
 from sspx.apps.compression.blocks import Layout, place_of
 from sspx.apps.compression.cosines import LARGEST, SMALLEST, scan_position
-from sspx.apps.compression.entropy import (
-    NUMBER_OUTPUTS,
-    ONE,
-    PRICING,
-    Stream,
-    bit_cost,
-    cheapest_level,
-    code_bit,
-    code_number,
-    loudness,
-    predict,
-    signed_loudness,
-)
+from sspx.apps.compression.entropy import ONE, Stream, code_bit, costs_of, predict
+from sspx.apps.compression.symbols import NUMBER_OUTPUTS, cheapest_level, code_number, loudness, signed_loudness
 
 BLOCK_FEATURES = 30  # the features before this one describe the block, and the rest describe the level
 LAST_OUTPUTS = 2 * NUMBER_OUTPUTS
@@ -48,12 +36,19 @@ class Coded(NamedTuple):
 
 @kernel
 def code_levels(
-    stream: Stream, plane: Coded, guide: Coded, block: int, values: np.ndarray, count: int, price: float, levels: np.ndarray
+    stream: Stream,
+    plane: Coded,
+    guide: Coded,
+    block: int,
+    values: np.ndarray,
+    count: int,
+    price: float | None,
+    levels: np.ndarray,
 ) -> int:
     """Write the first `count` of `values`, or read them, into `levels`. Returns the count.
 
-    While the stream is only pricing, this instead rounds `values` in place and returns the cheapest count up to `count`,
-    at `price` squared steps for a bit.
+    Given a `price`, in squared steps for a bit, and a stream that is only pricing, this instead rounds `values` in
+    place and returns the cheapest count up to `count`. Numba compiles that branch away when the price is None.
     """
     state = stream.state
     features = state.features[BLOCK_FEATURES:]
@@ -89,17 +84,18 @@ def code_levels(
             predict(state)
 
         if index == 0:
-            if state.mode == PRICING:
-                saving = price * (bit_cost(state, _ANY_OUTPUT, 0) - bit_cost(state, _ANY_OUTPUT, 1))
+            if price is not None:
+                bit_costs = costs_of(state, np.int64(_ANY_OUTPUT))
+                saving = price * (bit_costs[0] - bit_costs[1])
             elif not code_bit(stream, np.int64(_ANY_OUTPUT), np.int64(count > 0)):
                 return 0
         outputs = NUMBER_OUTPUTS * min(index, 1)
         value, bits = np.float64(values[down, across]), state.bits
-        if state.mode == PRICING:
+        if price is not None:
             values[down, across] = cheapest_level(stream, outputs, value, price)
         levels[y, x] = level = code_number(stream, outputs, np.int64(values[down, across]))
         run += 1
-        if state.mode == PRICING:
+        if price is not None:
             saving += level * (2 * value - level) - price * (state.bits - bits)
         if level:
             n_found, run, agreement = n_found + 1, 0, agreement + np.sign(level * twin)
@@ -107,15 +103,16 @@ def code_levels(
             levels[_TOTALS, x] += min(abs(level), 255)
             reach_down, reach_across = max(reach_down, down), max(reach_across, across)
             output = LAST_OUTPUTS + min(abs(level), 3) - 1
-            if state.mode == PRICING:
-                if saving - price * bit_cost(state, output, 1) > best_saving:
-                    best_saving, best_count = saving - price * bit_cost(state, output, 1), index + 1
-                saving -= price * bit_cost(state, output, 0)
+            if price is not None:
+                bit_costs = costs_of(state, output)
+                if saving - price * bit_costs[1] > best_saving:
+                    best_saving, best_count = saving - price * bit_costs[1], index + 1
+                saving -= price * bit_costs[0]
             elif code_bit(stream, output, np.int64(index + 1 == count)):
                 return index + 1
-        if state.mode == PRICING and index + 1 >= count:
+        if price is not None and index + 1 >= count:
             break
-    return best_count if state.mode == PRICING else height * width
+    return height * width if price is None else best_count
 
 
 @kernel
@@ -136,7 +133,7 @@ def _describe_surroundings(features: np.ndarray, levels: np.ndarray, y: int, x: 
 @kernel
 def neighbours(plane: Coded, guide: Coded, block: int) -> tuple[int, int, int]:
     """The blocks above, to the left and in the plane before, each at this one's middle; -1 where there is none."""
-    blocks, owner = plane.layout
+    blocks, owner, _ = plane.layout
     row, col = blocks[block, 0] // SMALLEST, blocks[block, 1] // SMALLEST
     middle_row, middle_col = row + blocks[block, 2] // (2 * SMALLEST), col + blocks[block, 3] // (2 * SMALLEST)
     above = owner[row - 1, middle_col] if row else -1
@@ -152,5 +149,7 @@ def _energy(plane: Coded, other: int, down: int, across: int) -> int:
         blocks, sizes = plane.layout.blocks, plane.sizes
         row = blocks[other, 0] + min(down * blocks[other, 2] // LARGEST, blocks[other, 2] - 2)
         col = blocks[other, 1] + min(across * blocks[other, 3] // LARGEST, blocks[other, 3] - 2)
-        total = abs(sizes[row, col]) + abs(sizes[row, col + 1]) + abs(sizes[row + 1, col]) + abs(sizes[row + 1, col + 1])
+        total = (
+            abs(sizes[row, col]) + abs(sizes[row, col + 1]) + abs(sizes[row + 1, col]) + abs(sizes[row + 1, col + 1])
+        )
     return loudness(np.int64(total))

@@ -1,6 +1,5 @@
 """Making a lossy file at a given price, the squared error that one bit is worth."""
 
-from collections.abc import Callable
 from dataclasses import replace
 from typing import NamedTuple
 
@@ -14,15 +13,26 @@ from sspx.apps.compression.cutting import choose_cuts
 from sspx.apps.compression.decoder import to_colour
 from sspx.apps.compression.drafting import Drafter
 from sspx.apps.compression.exact import write_alpha
-from sspx.apps.compression.layers import EMPHASIS_SIDE, Cartoon, code_cartoon, code_detail, code_emphasis, paint, patch_steps
-from sspx.apps.compression.partition import STEP_SQUARED_PER_PRICE, T
+from sspx.apps.compression.hints import Hints, gather_hints
+from sspx.apps.compression.layers import (
+    EMPHASIS_SIDE,
+    Cartoon,
+    code_cartoon,
+    code_detail,
+    code_emphasis,
+    paint,
+    patch_steps,
+)
+from sspx.apps.compression.partition import STEP_SQUARED_PER_PRICE
 from sspx.apps.compression.planes import enlarge, pad_to, reduce, to_planes
 from sspx.apps.compression.residual import Residual, Source
 from sspx.apps.compression.restoration import restore
-from sspx.apps.compression.hints import Hints, gather_hints
 
-_PRICE_PER_SQUARED_STEP = T("LP", 0.12)  # of the residual; lower makes the step coarser and the rounding gentler
-_COLOUR_DISCOUNT = T("KC", 0.7)  # quadratics are quantised as if bits were this much cheaper than for outlines
+_PRICE_PER_SQUARED_STEP = 0.125  # of the residual; lower makes the step coarser and the rounding gentler
+_COLOUR_DISCOUNT = 0.6  # quadratics are quantised as if bits were this much cheaper than for outlines
+_SMALLEST_SUPERPIXEL = 8  # in cells; below this a quadratic fits anything
+_PHOTO_THRIFT = 195  # over the root of the price
+_MAX_REMEMBERED = 10_000_000  # samples; for a larger picture the last correction is not worth its memory
 _ALPHA_STEP = 0.7  # times the root of the price
 _EMPHASIS_LEVELS = 3  # the most salient place counts 2**this times as much as the least
 
@@ -33,6 +43,13 @@ class Recipe(NamedTuple):
     cell: int
     thrift: float  # outlines are only drawn where they are worth this many times the price; infinity draws none
     softness: int | None = None  # None chooses the one with the least error
+    is_photo: bool = False
+
+    def outline_price(self, price: float) -> float:
+        """Where bits are cheap a photograph's residual does well, so it gets thriftier still."""
+        if self.thrift == np.inf:
+            return price
+        return price * self.thrift * (float(np.clip(_PHOTO_THRIFT / price**0.5, 3, 64)) if self.is_photo else 1)
 
 
 class Trial(NamedTuple):
@@ -60,7 +77,13 @@ class LossyEncoder:
     """Makes files of one picture, reusing what it can from one to the next."""
 
     def __init__(
-        self, image: np.ndarray, header: Header, regions: np.ndarray | None, saliency: np.ndarray | None, superpixel_area: float, care: int
+        self,
+        image: np.ndarray,
+        header: Header,
+        regions: np.ndarray | None,
+        saliency: np.ndarray | None,
+        superpixel_area: float,
+        care: int,
     ) -> None:
         self.image, self.regions, self.superpixel_area, self.care = image, regions, superpixel_area, care
         self.header = replace(header, has_emphasis=saliency is not None)
@@ -73,20 +96,30 @@ class LossyEncoder:
         self.drafters: dict[int, Drafter] = {}
         self.alphas: dict[int, tuple[bytes, float]] = {}
         self.base: _Base | None = None
+        self.last_change: np.ndarray | None = None
         self.drift = 1.0  # the outlines and blocks of one price serve for others within this factor
 
     def new_stream(self) -> entropy.Stream:
         """An empty stream with room for any file of this picture."""
-        return entropy.writing(entropy.room_for(self.header.n_colours * int(np.prod(padded_shape(self.header.coded_shape)))))
+        return entropy.writing(
+            entropy.room_for(self.header.n_colours * int(np.prod(padded_shape(self.header.coded_shape))))
+        )
 
     def encode(self, recipe: Recipe, price: float) -> Trial:
         """Make a file, with a residual if that pays, and with the restoring network as strong as does most good."""
         base = self._base_for(recipe, price)
         header = replace(base.header, method=Method.RESIDUAL, residual_index=_residual_index(price))
-        wanted = base.rest - T("ABS", 0) * pad_to(self.change, base.rest.shape[1:]) if hasattr(self, "change") else base.rest
+        # The residual need not supply what the restoring network added last time, as it will add much the same again.
+        wanted = (
+            base.rest
+            if self.last_change is None
+            else base.rest - pad_to(self.last_change, padded_shape(header.coded_shape))
+        )
+        self.last_change = None
         source = Source(wanted, base.cuts, price / step_of(header.residual_index) ** 2, 1 if self.care else 4)
         stream = entropy.fork(base.stream)
         residual: Residual | None = code_detail(stream, header, self.emphasis, base.cartoon, source)
+        del wanted, source
         rest = base.rest[:, : self.planes.shape[1], : self.planes.shape[2]]
         saved = self._weighted_error(rest) - self._weighted_error(rest, residual.planes)
         if saved <= price * (stream.state["bits"] - base.stream.state["bits"] + 8):
@@ -95,21 +128,25 @@ class LossyEncoder:
         if residual:
             planes += residual.planes
         hints = gather_hints(header, base.cartoon, residual)
+        del residual
         strength, planes = self._restore(planes, hints)
         alpha_steps, alpha, alpha_error = self._alpha(price)
         header = replace(header, strength=strength, alpha_steps=alpha_steps)
         data = pack(header, entropy.finish(stream), alpha)
         cost = self._weighted_error(self.planes, planes) + price * 8 * len(data)
-        return Trial(data, self._error(to_colour(header, planes), self.image[..., : header.n_colours]) + alpha_error, cost, price)
+        return Trial(
+            data, self._error(to_colour(header, planes), self.image[..., : header.n_colours]) + alpha_error, cost, price
+        )
 
     def _base_for(self, recipe: Recipe, price: float) -> _Base:
         if self.base and self.base.recipe == recipe and 1 / self.drift <= price / self.base.price <= self.drift:
             return self.base
-        self.base = None  # frees its planes first
+        self.base = self.last_change = None  # frees their planes first
         if recipe.cell not in self.drafters:
-            self.drafters = {recipe.cell: Drafter(self.planes, self.weights, recipe.cell, self.superpixel_area, self.care)}
+            area = max(self.superpixel_area / recipe.cell**2, _SMALLEST_SUPERPIXEL)
+            self.drafters[recipe.cell] = Drafter(self.planes, self.weights, recipe.cell, area, self.care)
         drafter = self.drafters[recipe.cell]
-        outline_price = price * (recipe.thrift if np.isfinite(recipe.thrift) else 1)
+        outline_price = recipe.outline_price(price)
         if np.isfinite(recipe.thrift):
             regions = drafter.partition(outline_price) if self.regions is None else self.regions
             regions, softness, grid = drafter.soften(regions, outline_price, recipe.softness, self.regions is not None)
@@ -123,26 +160,35 @@ class LossyEncoder:
         del grid
         rest = paint(header, cartoon)
         rest = pad_to(np.subtract(self.planes, rest, out=rest), padded_shape(header.coded_shape))
-        steps = _spread(patch_steps(replace(header, residual_index=_residual_index(price)), self.emphasis), SMALLEST, rest.shape[1:])
-        cuts = tuple(choose_cuts(part / steps, smallest) for part, smallest in ((rest[:1], 4), (rest[1:], 8)) if len(part))
+        steps = _spread(
+            patch_steps(replace(header, residual_index=_residual_index(price)), self.emphasis), SMALLEST, rest.shape[1:]
+        )
+        cuts = tuple(
+            choose_cuts(part / steps, header.coded_shape, smallest)
+            for part, smallest in ((rest[:1], 4), (rest[1:], 8))
+            if len(part)
+        )
         self.base = _Base(recipe, price, header, stream, cartoon, rest, cuts)
         return self.base
 
     def _restore(self, planes: np.ndarray, hints: Hints) -> tuple[int, np.ndarray]:
         change = np.zeros_like(planes)
         restore(planes, hints, 1.0, change)
-        agreement = sum(np.vdot(part, target - plane) for part, target, plane in zip(change, self.planes, planes, strict=True))
+        agreement = sum(
+            np.vdot(part, target - plane) for part, target, plane in zip(change, self.planes, planes, strict=True)
+        )
         strength = int(np.clip(np.rint(8 * agreement / (np.vdot(change, change) + 1e-9)), 0, 15))
         change *= np.float32(strength / 8)
         planes += change
-        if T("ABS", 0): self.change = change
+        self.last_change = change.astype(np.float16) if self.care > 1 and change.size < _MAX_REMEMBERED else None
         return strength, planes
 
     def _alpha(self, price: float) -> tuple[int, bytes, float]:
-        """Alpha's steps, stream and error. The steps go by octaves, so that a search for a size seldom codes it again."""
+        """Alpha's steps, stream and error. The steps go by quarter octaves, so that a search seldom codes it again."""
         if not self.header.has_alpha:
             return 1, b"", 0.0
-        steps = min((1 << max(round(np.log2(256 / (_ALPHA_STEP * price**0.5))), 1)) - 1, self.header.peak)
+        octaves = round(4 * np.log2(255 / (_ALPHA_STEP * price**0.5))) / 4
+        steps = int(np.clip(round(2**octaves), 1, self.header.peak))
         if steps not in self.alphas:
             payload, decoded = write_alpha(replace(self.header, alpha_steps=steps), self.image[..., -1])
             self.alphas[steps] = payload, self._error(decoded, self.image[..., -1])

@@ -5,21 +5,29 @@ from typing import NamedTuple
 import numpy as np
 
 from sspx import kernel
-
 from sspx.apps.compression.blocks import place_of
 from sspx.apps.compression.cosines import LARGEST, scan_position, transform
 from sspx.apps.compression.cutting import coefficient_cost
-from sspx.apps.compression.entropy import PRICING, Stream, code_bit, code_number
+from sspx.apps.compression.entropy import PRICING, Stream, code_bit
 from sspx.apps.compression.levels import BLOCK_OUTPUTS, Coded
-from sspx.apps.compression.prediction import FIRST_ANGLE, HORIZONTAL, N_MODES, NOTHING, RIM_LENGTH, SMOOTH, VERTICAL, predict_block, read_rim
-
-import os
-def T(name, value):
-    return float(os.environ.get(name, value))
+from sspx.apps.compression.prediction import (
+    FIRST_ANGLE,
+    HORIZONTAL,
+    N_MODES,
+    NOTHING,
+    RIM_LENGTH,
+    SMOOTH,
+    VERTICAL,
+    predict_block,
+    read_rim,
+)
+from sspx.apps.compression.symbols import code_number
 
 SHARE_OUTPUTS = BLOCK_OUTPUTS + N_MODES
-_MODE_PRICE = T("MP", 1.0)
-_TAIL_BITS = T("TB", 2.0)  # a last level is not even tried unless it is worth this, and a bit for each doubling of the gap before it
+_FADE = np.float32(0.9)  # per pixel; slower spreads an edge over fewer frequencies, but adds more energy
+_TAIL_BITS = (
+    2.0  # a last level is not even tried unless it is worth this, and a bit for each doubling of the gap before it
+)
 
 
 class Scratch(NamedTuple):
@@ -107,6 +115,7 @@ def choose_prediction(
         for y in range(height):
             for x in range(width):
                 miss[y, x] = (source[top + y, np.uint64(left + x)] - miss[y, x]) / step
+        _fade_out(miss, plane.layout.shape[0] - top, plane.layout.shape[1] - left, height, width)
         share = np.int64(0)
         while True:
             state.bits = 0.0
@@ -114,7 +123,7 @@ def choose_prediction(
             if is_chroma:
                 code_number(stream, np.int64(SHARE_OUTPUTS), share)
             transform(miss, height, width, scratch.trial, scratch.spare)
-            cost = _MODE_PRICE * price * state.bits + _block_cost(scratch.trial, height, width)
+            cost = price * state.bits + _block_cost(scratch.trial, height, width)
             if mode >= FIRST_ANGLE and cost < least_angled:
                 best_angle, least_angled = mode, cost
             if cost < least:
@@ -125,11 +134,20 @@ def choose_prediction(
             if share or not is_chroma:
                 break
             _find_luma_detail(plane, luma, block, mode, scratch)
+            _fade_out(detail, plane.layout.shape[0] - top, plane.layout.shape[1] - left, height, width)
             share = _take_share(miss, detail, height, width, step)
             if not share:
                 break
     state.mode, state.bits = writing, bits
     return best_mode, best_share, _count_candidates(scratch.values, height, width, price)
+
+
+@kernel
+def _fade_out(block: np.ndarray, n_rows: int, n_cols: int, height: int, width: int) -> None:
+    """Beyond the picture any values will do, so continue with cheap ones."""
+    for y in range(height if n_cols < width or n_rows < height else 0):
+        for x in range(n_cols if y < n_rows else 0, width):
+            block[y, x] = _FADE * (block[y, x - 1] if y < n_rows else block[y - 1, x])
 
 
 @kernel(fast=True)

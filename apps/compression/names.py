@@ -18,7 +18,9 @@ def pack_names(names: np.ndarray) -> bytes:
 def unpack_names(packed: bytes, count: int) -> np.ndarray:
     """The inverse of `pack_names`."""
     try:
-        planes = np.frombuffer(zlib.decompressobj(_RAW_DEFLATE).decompress(packed, 8 * count), np.uint8).reshape(8, count)
+        planes = np.frombuffer(zlib.decompressobj(_RAW_DEFLATE).decompress(packed, 8 * count), np.uint8).reshape(
+            8, count
+        )
     except (zlib.error, ValueError):
         raise ValueError("data has a valid checksum but malformed label names") from None
     folded = planes.T.copy().view("<u8")[:, 0]

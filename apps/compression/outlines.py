@@ -10,9 +10,9 @@ from typing import Any
 import numpy as np
 
 from sspx import kernel
-
-from sspx.apps.compression.entropy import NUMBER_OUTPUTS, ONE, READING, Stream, code_bit, code_count, loudness, predict, use_network
+from sspx.apps.compression.entropy import ONE, READING, Stream, code_bit, predict, use_network
 from sspx.apps.compression.regions import number_regions
+from sspx.apps.compression.symbols import NUMBER_OUTPUTS, code_count, loudness
 
 NORTH, EAST, SOUTH, WEST = range(4)  # bit 1 << NORTH of a corner says that a crack leaves it upwards
 _CRACKS, _VISITED, _FRAME = 15, 16, 32
@@ -32,7 +32,9 @@ _ADDRESS_OUTPUTS = 8
 _MORE_OUTPUT = _ADDRESS_OUTPUTS + NUMBER_OUTPUTS
 
 
-def code_outlines(stream: Stream, shape: tuple[int, int], style: tuple[int, int, int], labels: np.ndarray | None) -> np.ndarray:
+def code_outlines(
+    stream: Stream, shape: tuple[int, int], style: tuple[int, int, int], labels: np.ndarray | None
+) -> np.ndarray:
     """Write the partition `labels`, or read one. Returns its connected regions, numbered in raster order.
 
     `style` holds three features of the header, from which the network guesses how smooth the outlines are.

@@ -9,21 +9,25 @@ from typing import NamedTuple
 import numpy as np
 
 from sspx import kernel
-
 from sspx.apps.compression.borders import slide_borders
+from sspx.apps.compression.quadratics import (
+    COL_POWER,
+    N_TERMS,
+    ROW_POWER,
+    correlate,
+    factorise,
+    find_bases,
+    measure_shapes,
+    project,
+)
 from sspx.apps.compression.regions import connected_regions, find_root, find_seams
-from sspx.apps.compression.quadratics import COL_POWER, N_TERMS, ROW_POWER, correlate, factorise, find_bases, measure_shapes, project, render
 
-import os
-def T(name, value):
-    return float(os.environ.get(name, value))
-
-STEP_SQUARED_PER_PRICE = T("SP", 7.0)  # the quantiser that suits a price: coarser saves bits, finer saves error
-_CRACK_BITS = T("CB", 0.9)  # what the outline coder spends on a crack
-_REGION_BITS = T("RB", 13.0)  # what a region costs before any tilt or bend: two forks and its mean colour
-_SLIDING_DISCOUNT = T("KS", 0.7)  # the residual mends a misplaced border less well than a missing one
-_PATIENCE = T("PAT", 0.9)  # nearer 1 is nearer to strictly best-first merging, and slower
-_LEVEL_BITS, _OCTAVE_BITS = T("LB", 3.5), T("OB", 1.6)  # what a level of 1 costs over a 0, and each doubling after that
+STEP_SQUARED_PER_PRICE = 7.0  # the quantiser that suits a price: coarser saves bits, finer saves error
+_CRACK_BITS = 0.9  # what the outline coder spends on a crack
+_REGION_BITS = 13.0  # what a region costs before any tilt or bend: two forks and its mean colour
+_SLIDING_DISCOUNT = 0.6  # the residual mends a misplaced border less well than a missing one
+_PATIENCE = 0.9  # nearer 1 is nearer to strictly best-first merging, and slower
+_LEVEL_BITS, _OCTAVE_BITS = 3.5, 1.6  # what a level of 1 costs over a 0, and each doubling after that
 
 
 class _Table(NamedTuple):
@@ -36,7 +40,9 @@ class _Table(NamedTuple):
     scratch: np.ndarray
 
 
-def improve(planes: np.ndarray, weights: np.ndarray, regions: np.ndarray, price: float, jumps: tuple[int, ...]) -> np.ndarray:
+def improve(
+    planes: np.ndarray, weights: np.ndarray, regions: np.ndarray, price: float, jumps: tuple[int, ...]
+) -> np.ndarray:
     """Merge regions and slide their borders at one price, in squared error per bit.
 
     `weights` is (H, W), or empty for equal weights. The borders slide once for each of `jumps`, by that many pixels.
@@ -44,17 +50,9 @@ def improve(planes: np.ndarray, weights: np.ndarray, regions: np.ndarray, price:
     regions = merge_regions(planes, weights, regions, price)
     for jump in jumps:
         polynomials, box = fit(planes, regions, price)
-        regions = slide_borders(planes, weights, regions, polynomials, box, price * T("KS", .7), jump)
+        regions = slide_borders(planes, weights, regions, polynomials, box, price * _SLIDING_DISCOUNT, jump)
         regions = connected_regions(regions)
     return regions
-
-
-def split_outliers(planes: np.ndarray, regions: np.ndarray, price: float) -> np.ndarray:
-    """Make new regions of the pixels that their quadratics miss badly. Sliding and merging alone never add a region."""
-    polynomials, box = fit(planes, regions, price)
-    miss = planes - render(polynomials, regions, box)
-    is_far = np.einsum("cij,cij->ij", miss, miss) > T("OUT", 4) * price
-    return connected_regions(3 * regions + is_far + (is_far & (miss[0] > 0)))
 
 
 def fit(planes: np.ndarray, regions: np.ndarray, price: float) -> tuple[np.ndarray, np.ndarray]:

@@ -1,7 +1,7 @@
 """A Pillow plug-in. Once this module is imported, ``Image.open`` and ``Image.save`` handle .sspx files.
 
-``save`` takes the options of `compress`, and ``exif=`` and ``icc_profile=`` as it does for JPEG. Pillow has no modes for
-16-bit colour, so such files open with 8 bits; `decompress` gives all 16.
+``save`` takes the options of `compress`, and ``exif=`` and ``icc_profile=`` as it does for JPEG. Pillow has no modes
+for 16-bit colour, so such files open with 8 bits; `decompress` gives all 16.
 """
 
 from typing import IO, Any
@@ -10,7 +10,6 @@ import numpy as np
 from PIL import Image, ImageFile
 
 from sspx.apps import compression
-
 from sspx.apps.compression.container import SIGNATURE, read_metadata, unpack
 
 _MODES = {1: "L", 2: "LA", 3: "RGB", 4: "RGBA"}
@@ -40,7 +39,11 @@ class _Decoder(ImageFile.PyDecoder):
         pixels = compression.decompress(self.args[0])
         if pixels.dtype == np.uint16:
             peak = unpack(self.args[0])[0].peak
-            pixels = pixels.astype("<u2") if self.mode == "I;16" else np.rint(pixels * np.float32(255 / peak)).astype(np.uint8)
+            pixels = (
+                pixels.astype("<u2")
+                if self.mode == "I;16"
+                else np.rint(pixels * np.float32(255 / peak)).astype(np.uint8)
+            )
         self.set_as_raw(pixels.tobytes())
         return -1, 0
 
@@ -53,7 +56,11 @@ def _save(image: Image.Image, file: IO[bytes], filename: str | bytes) -> None:
             metadata[name] = value.tobytes() if isinstance(value, Image.Exif) else value
     if image.mode == "1" or (image.mode in ("L", "RGB") and image.has_transparency_data):
         image = image.convert(("RGB" if image.mode == "RGB" else "L") + "A" * image.has_transparency_data)
-    file.write(compression.compress(image, metadata=metadata, **{name: settings[name] for name in _OPTIONS if name in settings}))
+    file.write(
+        compression.compress(
+            image, metadata=metadata, **{name: settings[name] for name in _OPTIONS if name in settings}
+        )
+    )
 
 
 Image.register_open(SspxImageFile.format, SspxImageFile, lambda start: start.startswith(SIGNATURE))

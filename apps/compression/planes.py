@@ -38,7 +38,11 @@ def _to_pixels(planes: np.ndarray, peak: float, pixels: np.ndarray) -> None:
             pixels[i] = _to_sample(planes[0, i], peak)
         return
     for i in range(planes.shape[1]):
-        luma, red, green = planes[0, i] * COLOUR_BASIS[0, 0], planes[1, i] * COLOUR_BASIS[1, 0], planes[2, i] * COLOUR_BASIS[2, 1]
+        luma, red, green = (
+            planes[0, i] * COLOUR_BASIS[0, 0],
+            planes[1, i] * COLOUR_BASIS[1, 0],
+            planes[2, i] * COLOUR_BASIS[2, 1],
+        )
         pixels[3 * i] = _to_sample(luma + red - green * np.float32(0.5), peak)
         pixels[3 * i + 1] = _to_sample(luma + green, peak)
         pixels[3 * i + 2] = _to_sample(luma - red - green * np.float32(0.5), peak)

@@ -11,7 +11,7 @@ import numpy as np
 from sspx.apps.compression.container import MAX_SHRINK, Header
 from sspx.apps.compression.lossy import LossyEncoder, Recipe, Trial
 from sspx.apps.compression.planes import reduce, to_planes
-from sspx.apps.compression.prices import Forecast, Target, approach, search
+from sspx.apps.compression.prices import Forecast, Target, approach, cost_at, search
 
 
 class Effort(NamedTuple):
@@ -32,16 +32,16 @@ EFFORTS = (
     Effort(False, 3, (0.5, 3, 2, 0.7, 1.4, 0.85, 1.2, 1), 0.005, 14),
 )
 NO_OUTLINES = Recipe(4, math.inf)
-_CHEAP_PRICE, _DEAR_PRICE = 150, 600  # a photograph seldom gains from outlines below the first, and seldom loses above the second
-_COARSE_PRICE = 4000  # from here on, outlines are not worth placing to the pixel
+_CHEAP_PRICE = 200  # below this, a photograph gains little from outlines
+_NEARBY = 0.6  # the logarithm of how far apart two prices can be for files to be compared
 _SOFTNESS = {1: 7, 2: 3}  # of a photograph's edges, by cell
 _DRIFT = 1.4  # a photograph's outlines and blocks serve for prices within this factor of their own
 _TRIALS_AT_HALF_WAY = 3
 _SPARSEST = 0.03  # bits per coded pixel; a photograph with fewer is coded at a smaller size
 _LARGE = 3_000_000  # pixels from which a photograph's cells are 2 wide: its edges are soft, and time matters
 _FLAT_SHARE = 0.55  # of pixels on a straight ramp with their neighbours; a photograph has fewer, or few sharp edges
-_FLAT_THRIFTS = (3, 1, 1.6)
-_PHOTO_SUPERPIXEL, _FLAT_SUPERPIXEL = 40, 8  # areas; smaller finds thinner things, and takes longer
+_FLAT_THRIFTS = (1.6, 1, 3, 6, 0.7)
+_PHOTO_SUPERPIXEL, _FLAT_SUPERPIXEL = 60, 8  # areas; smaller finds thinner things, and takes longer
 
 
 def is_flat(image: np.ndarray, header: Header) -> bool:
@@ -65,7 +65,10 @@ def encode_lossy(
     flat = is_flat(image, header)
     shrink, price = _choose_shrink(image, header, aim, may_shrink=regions is None and not flat)
     header = replace(header, shrink=shrink)
-    encoder = LossyEncoder(image, header, regions, saliency, _FLAT_SUPERPIXEL if flat else _PHOTO_SUPERPIXEL, effort.care)
+    encoder = LossyEncoder(
+        image, header, regions, saliency, _FLAT_SUPERPIXEL if flat else _PHOTO_SUPERPIXEL, effort.care
+    )
+    is_large = math.prod(header.coded_shape) > _LARGE
     n_done = 0
 
     def encode(recipe: Recipe, price: float) -> Trial:
@@ -74,35 +77,43 @@ def encode_lossy(
         n_done += 1
         return encoder.encode(recipe, price)
 
-    encoder.drift = 1 if flat else _DRIFT
+    def recipes_at(price: float) -> list[Recipe]:
+        if regions is not None:
+            return [Recipe(1, 1)]
+        return _flat_recipes(effort, is_large) if flat else _photo_recipes(effort, is_large, price)
+
+    encoder.drift = 1 if flat and not is_large else _DRIFT
+    trials = {}
     if isinstance(aim, Target):
-        pilot = Recipe(1, 1) if regions is not None else Recipe(1, _FLAT_THRIFTS[-1]) if flat else NO_OUTLINES
-        price = approach(partial(encode, pilot), aim, price)
-    recipes = [Recipe(1, 1)] if regions is not None else _recipes(header, effort, price, flat)
-    trials = {recipe: encode(recipe, price) for recipe in recipes}
-    recipe = min(trials, key=lambda recipe: trials[recipe].cost)
+        pilot = recipes_at(price)[0]
+        price, trial = approach(partial(encode, pilot), aim, price)
+        if abs(math.log(price / trial.price)) < _NEARBY:
+            trials[pilot] = trial
+    trials |= {recipe: encode(recipe, price) for recipe in recipes_at(price) if recipe not in trials}
+    recipe = min(trials, key=lambda recipe: cost_at(price, trials[recipe]))
     if not isinstance(aim, Target):
         return trials[recipe]
     tolerance = effort.tolerance * (1 if aim.is_size else 0.5)
-    return search(partial(encode, recipe), aim, trials[recipe], tolerance, effort.patience * (1 + flat))
+    return search(
+        partial(encode, recipe), aim, trials[recipe], tolerance, effort.patience * (2 if encoder.drift == 1 else 1)
+    )
 
 
-def _recipes(header: Header, effort: Effort, price: float, flat: bool) -> list[Recipe]:
-    """What is worth trying, the likeliest winner last, since the encoder keeps the last one's work."""
-    if flat:
-        return [NO_OUTLINES, *(Recipe(1, thrift) for thrift in (_FLAT_THRIFTS if effort.care else _FLAT_THRIFTS[-1:]))]
-    is_large = math.prod(header.coded_shape) > _LARGE
-    usual_cell = 2 if is_large or price > _COARSE_PRICE or effort.is_coarse else 1
-    cells = (3 - usual_cell, usual_cell) if len(effort.thrifts) > 1 and not is_large else (usual_cell,)
-    recipes = [Recipe(cell, thrift * usual_thrift(price), _SOFTNESS[cell]) for cell in cells for thrift in effort.thrifts]
-    if price < _CHEAP_PRICE:
-        return [NO_OUTLINES] if effort.is_coarse else [*recipes, NO_OUTLINES]
-    return [NO_OUTLINES, *recipes] if price < _DEAR_PRICE or len(effort.thrifts) > 1 else recipes
+def _flat_recipes(effort: Effort, is_large: bool) -> list[Recipe]:
+    return [Recipe(1, thrift) for thrift in _FLAT_THRIFTS[: 1 if is_large else 2 + effort.care]] + [NO_OUTLINES]
 
 
-def usual_thrift(price: float) -> float:
-    """Where bits are cheap the residual does well, and only the strongest outlines are worth drawing."""
-    return float(np.clip(5 * (1500 / price) ** 0.5, 3, 64))
+def _photo_recipes(effort: Effort, is_large: bool, price: float) -> list[Recipe]:
+    """What is worth trying, the quickest first."""
+    coarse, fine = (
+        [Recipe(cell, share, _SOFTNESS[cell], is_photo=True) for share in effort.thrifts] for cell in (2, 1)
+    )
+    is_thorough = len(effort.thrifts) > 1
+    if effort.is_coarse or is_large:
+        return [NO_OUTLINES, *coarse] if is_thorough else [NO_OUTLINES] if price < _CHEAP_PRICE else coarse
+    if is_thorough:
+        return [NO_OUTLINES, *coarse, *fine]
+    return [NO_OUTLINES, *fine] if price < _CHEAP_PRICE else coarse + fine
 
 
 def _choose_shrink(image: np.ndarray, header: Header, aim: Target | float, may_shrink: bool) -> tuple[int, float]:
@@ -112,7 +123,9 @@ def _choose_shrink(image: np.ndarray, header: Header, aim: Target | float, may_s
     price = forecast.price_for(aim) if isinstance(aim, Target) else aim
     is_size = isinstance(aim, Target) and aim.is_size
     n_bytes = aim.limit if isinstance(aim, Target) and is_size else forecast.size(price)
-    shrink = int(min(math.sqrt(_SPARSEST * planes[0].size / (8 * n_bytes + 1)), MAX_SHRINK, max(min(planes.shape[1:]) // 64, 1)))
+    shrink = int(
+        min(math.sqrt(_SPARSEST * planes[0].size / (8 * n_bytes + 1)), MAX_SHRINK, max(min(planes.shape[1:]) // 64, 1))
+    )
     if not may_shrink or shrink < 2:
         return 1, price
     small = reduce(planes, shrink)

@@ -3,7 +3,6 @@
 import numpy as np
 
 from sspx import kernel
-
 from sspx.apps.compression.blocks import Layout
 from sspx.apps.compression.cosines import LARGEST, SMALLEST
 
@@ -24,9 +23,9 @@ def read_rim(plane: np.ndarray, layout: Layout, block: int, rim: np.ndarray) -> 
     above = beside = corner
     for k in range(reach):
         row, col = top + k, left + k
-        if top and col < plane.shape[1] and layout.owner[(top - 1) // SMALLEST, col // SMALLEST] < block:
+        if top and col < layout.shape[1] and layout.owner[(top - 1) // SMALLEST, col // SMALLEST] < block:
             above = plane[top - 1, col]
-        if left and row < plane.shape[0] and layout.owner[row // SMALLEST, (left - 1) // SMALLEST] < block:
+        if left and row < layout.shape[0] and layout.owner[row // SMALLEST, (left - 1) // SMALLEST] < block:
             beside = plane[row, left - 1]
         rim[CORNER + 1 + k], rim[CORNER - 1 - k] = above, beside
     rim[CORNER] = corner

@@ -15,9 +15,9 @@ _SAMPLE_BLOCKS, _SIDE = 2000, 16
 _MAX_TRIALS, _MAX_APPROACHES = 30, 5
 _LOWEST, _HIGHEST, _FINEST = math.log(LOWEST_PRICE), math.log(HIGHEST_PRICE), 1e-3
 _USUAL_STEEPNESS = 0.6  # size falls, and error rises, about as the price to this power
-_ROUGHLY = 0.5  # from a file that misses by less than this, the right price can be guessed
+_ROUGHLY = 0.3  # from a file that misses by less than this, the right price can be guessed
 _WASTEFUL = 0.09  # a file that leaves more than this unused earns the search double patience
-_BITS_PER_OCTAVE, _KNEE, _FLOOR = 1.0, 4.0, 1.5  # of the forecast, fitted on BSDS500's training images
+_WATER, _BITS_PER_OCTAVE, _ERROR_SHARE = 0.85, 0.69, 1.15  # of the forecast, fitted on BSDS500's training images
 
 
 class Target(NamedTuple):
@@ -36,13 +36,15 @@ class Target(NamedTuple):
 
 
 class Forecast:
-    """Bytes and error at any price, guessed from the spectra of a sample of blocks. Good to about a third."""
+    """Bytes and error at any price, by reverse water-filling on some blocks. Good to a tenth on photographs."""
 
     def __init__(self, planes: np.ndarray) -> None:
         n_rows, n_cols = (max(side // _SIDE, 1) for side in planes.shape[1:])
         whole = pad_to(planes[:, : n_rows * _SIDE, : n_cols * _SIDE], (n_rows * _SIDE, n_cols * _SIDE))
         blocks = whole.reshape(-1, n_rows, _SIDE, n_cols, _SIDE).swapaxes(2, 3)
-        rows, cols = np.divmod(np.linspace(0, n_rows * n_cols - 1, min(_SAMPLE_BLOCKS, n_rows * n_cols)).astype(int), n_cols)
+        rows, cols = np.divmod(
+            np.linspace(0, n_rows * n_cols - 1, min(_SAMPLE_BLOCKS, n_rows * n_cols)).astype(int), n_cols
+        )
         values = dct_matrix(_SIDE) @ blocks[:, rows, cols] @ dct_matrix(_SIDE).T
         values[..., 0, 0] -= blocks[:, rows, np.maximum(cols - 1, 0)].mean((-1, -2)) * _SIDE
         counts, edges = np.histogram(np.log2(values**2 + 1e-9), 200, (-30, 30))
@@ -51,16 +53,15 @@ class Forecast:
 
     def size(self, price: float) -> float:
         """Bytes."""
-        ratio = self.energies / price
-        return float(self.counts @ (_BITS_PER_OCTAVE * np.log2(1 + (ratio / _KNEE) ** 2))) / 8
+        return float(self.counts @ np.log2(np.maximum(self.energies / (_WATER * price), 1))) * _BITS_PER_OCTAVE / 8
 
     def error(self, price: float) -> float:
         """Summed squared error."""
-        return float(self.counts @ np.minimum(self.energies, _FLOOR * price))
+        return float(self.counts @ np.minimum(self.energies, _WATER * price)) * _ERROR_SHARE
 
     def price_for(self, target: Target) -> float:
         """The price at which the forecast meets the target."""
-        prices = np.geomspace(LOWEST_PRICE, HIGHEST_PRICE, 200)
+        prices = np.geomspace(LOWEST_PRICE, HIGHEST_PRICE, 500)
         forecast = self.size if target.is_size else self.error
         return float(min(prices, key=lambda price: abs(math.log((forecast(price) + 1e-9) / target.limit))))
 
@@ -89,15 +90,20 @@ class Secant:
         return math.exp(following if low <= following <= high else (low + high) / 2)
 
 
-def approach(encode: Callable[[float], Trial], target: Target, price: float) -> float:
-    """A price that is about right, from as few files as will do."""
+def approach(encode: Callable[[float], Trial], target: Target, price: float) -> tuple[float, Trial]:
+    """A price that is about right, from as few files as will do; and the last of those."""
     secant = Secant(target, 0)
     for _ in range(_MAX_APPROACHES):
         trial = encode(price)
         price = secant.after(trial)
         if abs(target.overshoot(trial)) < _ROUGHLY:
             break
-    return price
+    return price, trial
+
+
+def cost_at(price: float, trial: Trial) -> float:
+    """What a file's recipe would cost at a nearby price. The cost's slope is the number of bits."""
+    return trial.cost + (price - trial.price) * 8 * len(trial.data) * (price / trial.price) ** (-_USUAL_STEEPNESS / 2)
 
 
 def search(encode: Callable[[float], Trial], target: Target, first: Trial, tolerance: float, patience: int) -> Trial:
@@ -107,9 +113,11 @@ def search(encode: Callable[[float], Trial], target: Target, first: Trial, toler
     """
     secant, best, trial = Secant(target, tolerance / 2), first, first
     for n_trials in range(1, _MAX_TRIALS):
-        if target.overshoot(best) <= 0 and (target.overshoot(best) > -tolerance or n_trials > patience * (1 + (target.overshoot(best) < -_WASTEFUL))):
+        slack = -target.overshoot(best)
+        if 0 <= slack < tolerance or (slack >= 0 and n_trials > patience * (2 if slack > _WASTEFUL else 1)):
             break
-        secant.margin *= 2 if n_trials > patience and target.overshoot(best) > 0 else 1
+        if slack < 0 and n_trials > patience:
+            secant.margin *= 2
         price = secant.after(trial)
         if price == trial.price:
             break

@@ -80,7 +80,9 @@ def find_seams(regions: np.ndarray, n_regions: int) -> Seams:
 
 
 @kernel
-def _file_cracks(flat: np.ndarray, width: int, places: np.ndarray, down: int, cursor: np.ndarray, cracks: np.ndarray) -> None:
+def _file_cracks(
+    flat: np.ndarray, width: int, places: np.ndarray, down: int, cursor: np.ndarray, cracks: np.ndarray
+) -> None:
     for at in places:
         first, second = flat[at], flat[at + (width if down else 1)]
         slot = cursor[max(first, second)]

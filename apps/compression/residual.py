@@ -9,13 +9,27 @@ from typing import NamedTuple
 import numpy as np
 
 from sspx import kernel
-
 from sspx.apps.compression.blocks import Layout, code_layout, describe_outlines, padded_shape, place_of
-from sspx.apps.compression.cosines import LARGEST, SMALLEST, invert, scan_position
-from sspx.apps.compression.entropy import ONE, PRICING, Stream, code_bit, code_number, loudness, predict, signed_loudness, use_network
-from sspx.apps.compression.levels import BLOCK_FEATURES, BLOCK_OUTPUTS, LEVELS_SHAPE, PAD, Coded, code_levels, neighbours
-from sspx.apps.compression.modes import SHARE_OUTPUTS, Scratch, choose_prediction, code_mode, make_prediction, make_scratch
-from sspx.apps.compression.prediction import FIRST_ANGLE, N_MODES, NOTHING
+from sspx.apps.compression.cosines import SMALLEST, invert, scan_position
+from sspx.apps.compression.entropy import ONE, PRICING, Stream, predict, use_network
+from sspx.apps.compression.levels import (
+    BLOCK_FEATURES,
+    LEVELS_SHAPE,
+    PAD,
+    Coded,
+    code_levels,
+    neighbours,
+)
+from sspx.apps.compression.modes import (
+    SHARE_OUTPUTS,
+    Scratch,
+    choose_prediction,
+    code_mode,
+    make_prediction,
+    make_scratch,
+)
+from sspx.apps.compression.prediction import FIRST_ANGLE, NOTHING
+from sspx.apps.compression.symbols import code_number, loudness, signed_loudness
 
 
 class Source(NamedTuple):
@@ -36,7 +50,12 @@ class Residual(NamedTuple):
 
 
 def code_residual(
-    stream: Stream, shape: tuple[int, int, int], steps: np.ndarray, style: tuple[int, int], outlines: np.ndarray, source: Source | None
+    stream: Stream,
+    shape: tuple[int, int, int],
+    steps: np.ndarray,
+    style: tuple[int, int],
+    outlines: np.ndarray,
+    source: Source | None,
 ) -> Residual:
     """Write or read a residual of `shape` (C, H, W).
 
@@ -46,13 +65,17 @@ def code_residual(
     no_cuts = np.empty((0, 0), np.uint8)
     layouts = [code_layout(stream, shape[1:], style, outlines, source.cuts[0] if source else no_cuts, None)]
     if shape[0] > 1:
-        layouts += 2 * [code_layout(stream, shape[1:], style, outlines, source.cuts[1] if source else no_cuts, layouts[0])]
+        layouts += 2 * [
+            code_layout(stream, shape[1:], style, outlines, source.cuts[1] if source else no_cuts, layouts[0])
+        ]
     pixels = np.zeros((shape[0], *padded_shape(shape[1:])), np.float32)
     use_network(stream, "levels")
     scratch, levels = make_scratch(), np.zeros(LEVELS_SHAPE, np.int64)
     guide = luma = Coded(layouts[0], pixels[0], np.zeros((0, 0), np.int8), np.zeros((0, 4), np.int32))
     for channel, layout in enumerate(layouts):
-        plane = Coded(layout, pixels[channel], np.zeros(pixels.shape[1:], np.int8), np.zeros((len(layout.blocks), 4), np.int32))
+        plane = Coded(
+            layout, pixels[channel], np.zeros(pixels.shape[1:], np.int8), np.zeros((len(layout.blocks), 4), np.int32)
+        )
         stream.state["features"][:4] = ONE * (channel == 1), ONE * (channel == 2), ONE * style[0], style[1] // 4 - 40
         wish = source and (source.planes[channel], source.price, source.mode_stride)
         for first in range(0, len(layout.blocks), _BATCH_BLOCKS):
@@ -83,14 +106,14 @@ def _code_blocks(
     state, is_chroma = stream.state, len(guide.notes) > 0
     for block in range(first, last):
         top, left, height, width = place_of(plane.layout, block)
+        if top >= plane.layout.shape[0] or left >= plane.layout.shape[1]:
+            continue
         step = steps[(top + height // 2) // SMALLEST, (left + width // 2) // SMALLEST]
         _describe_block(state.features, plane, guide, block)
         describe_outlines(state.features, BLOCK_FEATURES - 5, outlines, top, left, height, width)
         predict(state)
         mode = share = count = np.int64(0)
-        price = 0.0
         if wish is not None:
-            price = wish[1]
             mode, share, count = choose_prediction(stream, plane, luma, is_chroma, block, step, wish, scratch)
         mode = code_mode(stream, mode)
         if is_chroma:
@@ -100,9 +123,9 @@ def _code_blocks(
         if wish is not None and count:
             writing, bits = state.mode, state.bits
             state.mode = PRICING
-            count = code_levels(stream, plane, guide, block, scratch.values, count, price, levels)
+            count = code_levels(stream, plane, guide, block, scratch.values, count, wish[1], levels)
             state.mode, state.bits = writing, bits
-        count = code_levels(stream, plane, guide, block, scratch.values, count, price, levels)
+        count = code_levels(stream, plane, guide, block, scratch.values, count, None, levels)
         plane.notes[block, 0], plane.notes[block, 1], plane.notes[block, 2] = mode, share, count
         if mode != NOTHING or share:
             make_prediction(plane, luma, block, mode, share, scratch)
@@ -140,7 +163,7 @@ def _dequantise(plane: Coded, block: int, levels: np.ndarray, step: float, scrat
     """Keep the levels as context, and put the pixels that they stand for in ``scratch.values``."""
     top, left, height, width = place_of(plane.layout, block)
     n_down = n_across = np.int64(1)
-    for index in range(plane.notes[block, 2]):
+    for index in range(np.int64(plane.notes[block, 2])):
         down, across = scan_position(height, width, index)
         level = levels[down + PAD, across + PAD]
         if level:

@@ -18,7 +18,7 @@ from sspx import kernel
 from sspx.apps.compression.hints import N_INPUTS, Hints, make_inputs
 from sspx.apps.compression.tiles import tile_product
 
-_LINES, _LANES = 8, 32  # the tile of outputs that stays in registers
+_LINES, _LANES = 4, 64  # the tile of outputs that stays in registers
 _MARGIN = 16  # columns on the left of a tensor, a cache line; the last of them is the convolution's padding
 _PIECE, _OVERLAP = 512, 24  # large pictures go piece by piece; both at half size. The network sees 18 pixels far
 _multiply, _multiply_shifted = tile_product(_LINES, _LANES), tile_product(_LINES, _LANES, 3)
@@ -47,7 +47,7 @@ def restore(planes: np.ndarray, hints: Hints, strength: float, out: np.ndarray) 
 
 
 def _run_network(inputs: np.ndarray, shape: tuple[int, int]) -> np.ndarray:
-    """The first layer's clipped differences ignore strong edges. The rest of the network decides how much each counts."""
+    """The first layer's clipped differences ignore strong edges. The other layers decide how much each counts."""
     layers = _trained_layers()
     half, quarter, eighth = ((shape[0] // k, shape[1] // k) for k in (1, 2, 4))
     fine = _convolve(layers["entry"], inputs, half, low=-0.5, high=0.5)
@@ -88,17 +88,31 @@ def _lines(tensor: np.ndarray) -> np.ndarray:
 
 
 def _convolve(
-    layer: Layer, source: np.ndarray, shape: tuple[int, int], skip: np.ndarray | None = None, low: float = 0, high: float = np.inf
+    layer: Layer,
+    source: np.ndarray,
+    shape: tuple[int, int],
+    skip: np.ndarray | None = None,
+    low: float = 0,
+    high: float = np.inf,
 ) -> np.ndarray:
     """A 3 x 3 convolution plus `skip`, clipped."""
     out = _tensor(shape, len(layer.bias))
-    _convolve_rows(layer, _lines(source), _lines(out[:0] if skip is None else skip), *shape, low * 1.0, high, _lines(out))
+    _convolve_rows(
+        layer, _lines(source), _lines(out[:0] if skip is None else skip), *shape, low * 1.0, high, _lines(out)
+    )
     return out
 
 
 @kernel(fast=True)
 def _convolve_rows(
-    layer: Layer, source: np.ndarray, skip: np.ndarray, height: int, width: int, low: float, high: float, out: np.ndarray
+    layer: Layer,
+    source: np.ndarray,
+    skip: np.ndarray,
+    height: int,
+    width: int,
+    low: float,
+    high: float,
+    out: np.ndarray,
 ) -> None:
     n_in, n_out = layer.weights.shape[1] // 9, len(layer.bias)
     for row in range(1, height + 1):
@@ -125,7 +139,15 @@ def _finish_row(bias: np.ndarray, row: int, width: int, low: float, high: float,
 def _mix_channels(layer: Layer, source: np.ndarray, first: int, width: int, out: np.ndarray, out_first: int) -> None:
     for col in range(_MARGIN, _MARGIN + width, _LANES):
         for channel in range(0, len(layer.bias), _LINES):
-            _multiply(out, (out_first + channel, col), layer.weights, (channel, 0), source, (first, col), layer.weights.shape[1])
+            _multiply(
+                out,
+                (out_first + channel, col),
+                layer.weights,
+                (channel, 0),
+                source,
+                (first, col),
+                layer.weights.shape[1],
+            )
 
 
 def _descend(layer: Layer, source: np.ndarray, shape: tuple[int, int]) -> np.ndarray:
@@ -136,11 +158,17 @@ def _descend(layer: Layer, source: np.ndarray, shape: tuple[int, int]) -> np.nda
 
 
 @kernel
-def _descend_rows(layer: Layer, source: np.ndarray, height: int, width: int, folded: np.ndarray, out: np.ndarray) -> None:
+def _descend_rows(
+    layer: Layer, source: np.ndarray, height: int, width: int, folded: np.ndarray, out: np.ndarray
+) -> None:
     n_in = len(folded) // 4
     for row in range(1, height + 1):
         for k in range(2 * n_in):
-            line, even, odd = source[(2 * row - 1) * n_in + k, _MARGIN:], folded[2 * k, _MARGIN:], folded[2 * k + 1, _MARGIN:]
+            line, even, odd = (
+                source[(2 * row - 1) * n_in + k, _MARGIN:],
+                folded[2 * k, _MARGIN:],
+                folded[2 * k + 1, _MARGIN:],
+            )
             for x in range(width):
                 even[x], odd[x] = line[2 * x], line[2 * x + 1]
         _mix_channels(layer, folded, np.int64(0), width, out, row * len(layer.bias))
@@ -148,16 +176,22 @@ def _descend_rows(layer: Layer, source: np.ndarray, height: int, width: int, fol
 
 
 def _ascend(layer: Layer, source: np.ndarray, shape: tuple[int, int], out: np.ndarray, is_gate: bool) -> None:
-    """A 1 x 1 convolution whose each four channels become a 2 x 2 square. It multiplies `out`, or is added and rectified."""
+    """A 1 x 1 convolution, each four channels a 2 x 2 square. It multiplies `out`, or is added and rectified."""
     _ascend_rows(layer, _lines(source), *shape, is_gate, _tensor((0, shape[1]), len(layer.bias))[0], out)
 
 
 @kernel(fast=True)
-def _ascend_rows(layer: Layer, source: np.ndarray, height: int, width: int, is_gate: bool, folded: np.ndarray, out: np.ndarray) -> None:
+def _ascend_rows(
+    layer: Layer, source: np.ndarray, height: int, width: int, is_gate: bool, folded: np.ndarray, out: np.ndarray
+) -> None:
     for row in range(1, height + 1):
         _mix_channels(layer, source, row * layer.weights.shape[1], width, folded, np.int64(0))
         for k in range(0, len(folded), 2):
-            line, even, odd = out[2 * row - 1 + k // 2 % 2, k // 4, _MARGIN:], folded[k, _MARGIN:], folded[k + 1, _MARGIN:]
+            line, even, odd = (
+                out[2 * row - 1 + k // 2 % 2, k // 4, _MARGIN:],
+                folded[k, _MARGIN:],
+                folded[k + 1, _MARGIN:],
+            )
             even_bias, odd_bias = layer.bias[k], layer.bias[k + 1]
             for x in range(width):
                 a, b = even[x] + even_bias, odd[x] + odd_bias

@@ -10,8 +10,8 @@ from typing import NamedTuple
 import numpy as np
 
 from sspx import kernel
-
-from sspx.apps.compression.entropy import NUMBER_OUTPUTS, ONE, Stream, code_bit, code_number, code_plain, loudness, predict, signed_loudness, use_network
+from sspx.apps.compression.entropy import ONE, Stream, code_bit, code_plain, predict, use_network
+from sspx.apps.compression.symbols import NUMBER_OUTPUTS, code_number, loudness, signed_loudness
 
 _PAD = 2
 _NEIGHBOURS = np.array([(0, -1), (-1, 0), (-1, -1), (-1, 1), (0, -2), (-2, 0), (-1, -2), (-1, 2), (-2, -1), (-2, 1)])
@@ -30,13 +30,21 @@ class _Memory(NamedTuple):
     repeats: np.ndarray  # (1,): how many rows have just repeated the one above
 
 
-def code_samples(stream: Stream, samples: np.ndarray, peak: int, bound: int, report: Callable[[float], object] | None = None) -> None:
-    """Write the uint16 `samples` (H, W, C <= 3), none above `peak`, or read into them. They end as a reader has them."""
+def code_samples(
+    stream: Stream, samples: np.ndarray, peak: int, bound: int, report: Callable[[float], object] | None = None
+) -> None:
+    """Write the uint16 `samples` (H, W, C <= 3), none above `peak`, or read into them. They end up as decoded."""
     height, width, n_channels = samples.shape
     use_network(stream, "samples")
     stream.state["features"][0] = loudness(bound)
     rows = (n_channels, 3, width + 2 * _PAD)
-    memory = _Memory(np.zeros(rows, np.int32), np.zeros((3, *rows), np.int32), np.zeros((n_channels, _N_TAPS), np.int64), np.zeros(_N_TAPS, np.int64), np.zeros(1, np.int64))
+    memory = _Memory(
+        np.zeros(rows, np.int32),
+        np.zeros((3, *rows), np.int32),
+        np.zeros((n_channels, _N_TAPS), np.int64),
+        np.zeros(_N_TAPS, np.int64),
+        np.zeros(1, np.int64),
+    )
     memory.weights[:, 2] = -1 << 15
     for channel in range(1, n_channels):
         memory.weights[channel, len(_NEIGHBOURS) + (channel - 1) * _N_BEHIND + np.array([0, 3])] = 1 << 16, 1 << 15
@@ -78,7 +86,10 @@ def _code_rows(stream: Stream, samples: np.ndarray, top: int, peak: int, bound: 
                 for k in range(len(_NEIGHBOURS)):
                     taps[k] = rows[channel, y + _NEIGHBOURS[k, 0], x + _NEIGHBOURS[k, 1]] - base
                 for other in range(channel):
-                    its_base, at = (rows[other, y, x - 1] + rows[other, y - 1, x]) // 2, len(_NEIGHBOURS) + other * _N_BEHIND
+                    its_base, at = (
+                        (rows[other, y, x - 1] + rows[other, y - 1, x]) // 2,
+                        len(_NEIGHBOURS) + other * _N_BEHIND,
+                    )
                     taps[at] = rows[other, y, x] - its_base
                     for k in range(_N_BEHIND - 1):
                         taps[at + 1 + k] = rows[other, y + _NEIGHBOURS[k, 0], x + _NEIGHBOURS[k, 1]] - its_base
@@ -104,7 +115,11 @@ def _code_rows(stream: Stream, samples: np.ndarray, top: int, peak: int, bound: 
                     features[8 + k] = _feature(taps[k] + base - guess, unit)
                     features[14 + k] = _feature(np.int64(errors[2, channel, there_y, there_x]), unit)
                     features[20 + k] = abs(features[14 + k])
-                features[26], features[27], features[28] = ONE * (west == north_west), ONE * (north == north_west), ONE * (taps[1] == taps[3])
+                features[26], features[27], features[28] = (
+                    ONE * (west == north_west),
+                    ONE * (north == north_west),
+                    ONE * (taps[1] == taps[3]),
+                )
                 features[29], features[30] = ONE * (guess == 0), ONE * (guess == peak)
                 for k in range(31, 36):
                     features[k] = 0
@@ -123,9 +138,13 @@ def _code_rows(stream: Stream, samples: np.ndarray, top: int, peak: int, bound: 
                 samples[row, x - _PAD, channel] = rows[channel, y, x] = sample
                 errors[0, channel, y, x], errors[1, channel, y, x] = sample - filtered, sample - median
                 errors[2, channel, y, x] = sample - guess
-                correction = (((sample - base) << 16) - total + (1 << 15) << 10) // energy  # normalised least mean squares
+                correction = (
+                    ((sample - base) << 16) - total + (1 << 15) << 10
+                ) // energy  # normalised least mean squares
                 for k in range(n_taps):
-                    weights[channel, k] = min(max(weights[channel, k] + (correction * taps[k] + (1 << 15) >> 16), -1 << 20), 1 << 20)
+                    weights[channel, k] = min(
+                        max(weights[channel, k] + (correction * taps[k] + (1 << 15) >> 16), -1 << 20), 1 << 20
+                    )
 
 
 @kernel(inline=True)

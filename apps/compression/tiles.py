@@ -5,12 +5,17 @@ matrix products. Written as plain loops, Numba leaves their running sums in memo
 long. So this one step is spelled out with LLVM's portable vector types, which suit any processor.
 """
 
+import functools
+import itertools
 from typing import Any
 
 from llvmlite import ir
 from numba import types
 from numba.core import cgutils
 from numba.extending import intrinsic
+
+_INTEGER_CHAINS = 4  # independent sums, so that one addition need not wait for the last; `n` is rounded up to this
+_INT16, _INT32, _WORD = ir.IntType(16), ir.IntType(32), cgutils.intp_t
 
 
 def tile_product(n_rows: int, n_cols: int, n_shifts: int = 1) -> Any:
@@ -20,46 +25,62 @@ def tile_product(n_rows: int, n_cols: int, n_shifts: int = 1) -> Any:
     right[:n, :n_cols]`` from those corners. For convolutions, each row of `right` may be used `n_shifts` times, moved
     one more column to the left each time; `left` then has that many columns for it.
 
-    The arrays are C-contiguous, and all float32 or all int32. A 1-D array is one row. `n_cols` is a power of two.
-    Bounds are not checked.
+    The arrays are C-contiguous, and a 1-D array is one row. `n_cols` is a power of two. Bounds are not checked.
+    Either all three are float32, or `out` is int32 and each element of the others is a pair of int16, of which the dot
+    product is taken. Most processors have an instruction for that.
     """
 
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
         is_float = isinstance(signature.args[0].dtype, types.Float)
-        vector = ir.VectorType(context.get_value_type(signature.args[0].dtype), n_cols)
-        word = cgutils.intp_t
+        element = ir.FloatType() if is_float else _INT32
+        vector = ir.VectorType(element, n_cols)
 
         def locate(k: int) -> Any:
             """A function from (row, column) past the corner of argument k to a pointer."""
             array = context.make_array(signature.args[k])(context, builder, arguments[k])
             width = cgutils.unpack_tuple(builder, array.shape)[-1]
             top, left = cgutils.unpack_tuple(builder, arguments[k + 1])
-            corner = builder.gep(array.data, [builder.add(builder.mul(top, width), left)])
+            corner = builder.bitcast(array.data, element.as_pointer())
+            corner = builder.gep(corner, [builder.add(builder.mul(top, width), left)])
             return lambda row, col: builder.gep(corner, [builder.add(builder.mul(row, width), col)])
 
         out, left, right = locate(0), locate(2), locate(4)
-        targets = [builder.bitcast(out(word(row), word(0)), vector.as_pointer()) for row in range(n_rows)]
-        sums = [cgutils.alloca_once_value(builder, vector(None)) for _ in targets]
-        with cgutils.for_range(builder, arguments[6]) as loop:
-            for shift in map(word, range(n_shifts)):
-                line = builder.load(builder.bitcast(right(loop.index, shift), vector.as_pointer()), align=4)
-                column = builder.add(builder.mul(loop.index, word(n_shifts)), shift)
-                for row, total in enumerate(sums):
-                    factor = builder.insert_element(vector(None), builder.load(left(word(row), column)), word(0))
-                    factor = builder.shuffle_vector(factor, factor, ir.VectorType(ir.IntType(32), n_cols)(None))
-                    if is_float:
-                        product = builder.fmul(factor, line, flags=["contract"])
-                        builder.store(builder.fadd(builder.load(total), product, flags=["contract"]), total)
-                    else:
-                        builder.store(builder.add(builder.load(total), builder.mul(factor, line)), total)
-        for total, target in zip(sums, targets, strict=True):
-            builder.store(builder.load(total), target, align=4)
+        add_product, n_chains = (_add_float_product, 1) if is_float else (_add_pair_product, _INTEGER_CHAINS)
+        sums = [[cgutils.alloca_once_value(builder, vector(None)) for _ in range(n_rows)] for _ in range(n_chains)]
+        with cgutils.for_range_slice(builder, _WORD(0), arguments[6], _WORD(n_chains)) as (first, _):
+            for chain, shift in itertools.product(range(n_chains), map(_WORD, range(n_shifts))):
+                index = builder.add(first, _WORD(chain))
+                line = builder.load(builder.bitcast(right(index, shift), vector.as_pointer()), align=4)
+                column = builder.add(builder.mul(index, _WORD(n_shifts)), shift)
+                for row, total in enumerate(sums[chain]):
+                    factor = builder.insert_element(vector(None), builder.load(left(_WORD(row), column)), _WORD(0))
+                    factor = _pick(builder, factor, [0] * n_cols)
+                    builder.store(add_product(builder, builder.load(total), factor, line), total)
+        for row, totals in enumerate(zip(*sums, strict=True)):
+            target = builder.bitcast(out(_WORD(row), _WORD(0)), vector.as_pointer())
+            builder.store(functools.reduce(builder.add, map(builder.load, totals)), target, align=4)
         return context.get_dummy_value()
 
     def multiply(_: Any, out: Any, out_at: Any, left: Any, left_at: Any, right: Any, right_at: Any, n: Any) -> Any:
-        if not all(array.layout == "C" and array.dtype == out.dtype for array in (out, left, right)):
+        if not all(array.layout == "C" for array in (out, left, right)):
             return None
         corner = types.UniTuple(types.intp, 2)
         return types.void(out, corner, left, corner, right, corner, types.intp), generate
 
     return intrinsic(multiply)
+
+
+def _add_float_product(builder: Any, total: Any, first: Any, second: Any) -> Any:
+    return builder.fadd(total, builder.fmul(first, second, flags=["contract"]), flags=["contract"])
+
+
+def _add_pair_product(builder: Any, total: Any, first: Any, second: Any) -> Any:
+    count = 2 * total.type.count
+    narrow, wide = ir.VectorType(_INT16, count), ir.VectorType(_INT32, count)
+    products = builder.mul(*(builder.sext(builder.bitcast(pairs, narrow), wide) for pairs in (first, second)))
+    even, odd = (_pick(builder, products, list(range(start, count, 2))) for start in (0, 1))
+    return builder.add(total, builder.add(even, odd))
+
+
+def _pick(builder: Any, vector: Any, lanes: list[int]) -> Any:
+    return builder.shuffle_vector(vector, vector, ir.VectorType(_INT32, len(lanes))(lanes))

@@ -4,7 +4,7 @@ import numpy as np
 from hypothesis import given
 from hypothesis import strategies as st
 
-from sspx.apps.compression import entropy
+from sspx.apps.compression import entropy, symbols
 
 
 def exchange(stream, numbers):
@@ -13,8 +13,8 @@ def exchange(stream, numbers):
     results = []
     for number in numbers:
         entropy.predict(stream.state)
-        results += [entropy.code_number(stream, 0, number), entropy.code_plain(stream, 3, number % 8)]
-        stream.state["features"][1] = entropy.loudness(results[-2])
+        results += [symbols.code_number(stream, 0, number), entropy.code_plain(stream, 3, number % 8)]
+        stream.state["features"][1] = symbols.loudness(results[-2])
     return results
 
 
@@ -61,5 +61,5 @@ def test_no_sum_in_a_network_can_overflow():
 
 def test_loudness_is_a_logarithm():
     for number in (0, 1, 2, 7, 100, 255, 256, 5000, 50_000):
-        assert abs(entropy.loudness(-number) - 8 * np.log2(1 + number)) < 1.1
-    assert entropy.loudness(2**40) == 127
+        assert abs(symbols.loudness(-number) - 8 * np.log2(1 + number)) < 1.1
+    assert symbols.loudness(2**40) == 127

@@ -48,7 +48,9 @@ def test_any_partition_survives_the_outline_coder(labels):
     writer = entropy.writing(10_000)
     written = code_outlines(writer, labels.shape, (4, 0, 0), labels)
     assert np.array_equal(written, connected_regions(labels))
-    assert np.array_equal(code_outlines(entropy.reading(entropy.finish(writer)), labels.shape, (4, 0, 0), None), written)
+    assert np.array_equal(
+        code_outlines(entropy.reading(entropy.finish(writer)), labels.shape, (4, 0, 0), None), written
+    )
 
 
 @given(LABELS, st.integers(0, 99))
@@ -85,8 +87,10 @@ def test_cuts_isolate_a_busy_square_and_survive_coding():
     plane = np.zeros((1, 64, 128), np.float32)
     plane[0, 16:24, 40:48] = np.random.default_rng(0).normal(0, 9, (8, 8))
     writer, outlines = entropy.writing(1000), np.zeros((2, 17, 33), np.int32)
-    written = code_layout(writer, (64, 128), (0, 150), outlines, cutting.choose_cuts(plane, 4), None)
-    read = code_layout(entropy.reading(entropy.finish(writer)), (64, 128), (0, 150), outlines, np.empty((0, 0), np.uint8), None)
+    written = code_layout(writer, (64, 128), (0, 150), outlines, cutting.choose_cuts(plane, (64, 128), 4), None)
+    read = code_layout(
+        entropy.reading(entropy.finish(writer)), (64, 128), (0, 150), outlines, np.empty((0, 0), np.uint8), None
+    )
     assert np.array_equal(read.blocks, written.blocks)
     assert read.blocks[:, 2:].prod(1).sum() == plane.size
     assert read.blocks[read.owner[4:6, 10:12], 2:].max() <= 8
@@ -116,12 +120,18 @@ def test_merging_and_sliding_find_two_quadratics():
     rows, cols = np.mgrid[:48, :48]
     truth = (rows - 20) ** 2 + (cols - 25) ** 2 < 180
     picture = np.where(truth, 90 - 0.1 * (cols - 25) ** 2, rows * cols / 40 - 60).astype(np.float32)[None]
-    assert merge_regions(picture, EQUAL_WEIGHTS, connected_regions(truth + 2 * (rows // 5 * 10 + cols // 5)), 20.0).max() == 1
+    assert (
+        merge_regions(picture, EQUAL_WEIGHTS, connected_regions(truth + 2 * (rows // 5 * 10 + cols // 5)), 20.0).max()
+        == 1
+    )
     regions = improve(picture, EQUAL_WEIGHTS, connected_regions(np.roll(truth, 2, 1)), 20.0, (1, 1, 1, 1))
     assert np.array_equal(regions, truth)
 
 
-@given(arrays(np.uint16, st.tuples(st.integers(1, 9), st.integers(1, 9), st.sampled_from([1, 3]))), st.sampled_from([0, 1, 900]))
+@given(
+    arrays(np.uint16, st.tuples(st.integers(1, 9), st.integers(1, 9), st.sampled_from([1, 3]))),
+    st.sampled_from([0, 1, 900]),
+)
 def test_samples_stay_within_their_bound(original, bound):
     written, read, writer = original.copy(), np.zeros_like(original), entropy.writing(entropy.room_for(original.size))
     code_samples(writer, written, 65535, bound)
@@ -144,7 +154,9 @@ def slow_network(inputs):
     def layer(name, x):
         kernel = weights[f"{name}.weight"].astype(float)
         if kernel.shape[-1] == 3:
-            out = np.array([sum(map(lambda plane, taps: ndimage.correlate(plane, taps, mode="constant"), x, k)) for k in kernel])
+            out = np.array(
+                [sum(map(lambda plane, taps: ndimage.correlate(plane, taps, mode="constant"), x, k)) for k in kernel]
+            )
         elif kernel.shape[-1] == 2:
             out = np.einsum("ocij,cyixj->oyx", kernel, x.reshape(len(x), -1, 2, x.shape[2] // 2, 2))
         else:

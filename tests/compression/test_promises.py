@@ -15,10 +15,14 @@ from sspx.apps.compression import compare, compress, decompress, describe, read_
 
 PHOTO = np.asarray(Image.fromarray(data.astronaut()).reduce(4))[:, 4:119]
 ROWS, COLS = np.mgrid[:90, :110]
-DEPTH = np.where((ROWS - 40) ** 2 + (COLS - 50) ** 2 < 900, 200 - 0.02 * (COLS - 50) ** 2, 30 + ROWS / 2).astype(np.uint8)
+DEPTH = np.where((ROWS - 40) ** 2 + (COLS - 50) ** 2 < 900, 200 - 0.02 * (COLS - 50) ** 2, 30 + ROWS / 2).astype(
+    np.uint8
+)
 IMAGES = arrays(
     st.sampled_from([np.uint8, np.uint16]),
-    st.tuples(st.integers(1, 20), st.integers(1, 20), st.integers(0, 4)).map(lambda shape: shape if shape[2] else shape[:2]),
+    st.tuples(st.integers(1, 20), st.integers(1, 20), st.integers(0, 4)).map(
+        lambda shape: shape if shape[2] else shape[:2]
+    ),
 )
 
 
@@ -87,7 +91,9 @@ def test_a_depth_map_takes_two_regions_and_a_hundred_bytes():
     assert psnr(DEPTH, model.render()[..., 0]) > 45
 
 
-@pytest.mark.parametrize("image", [PHOTO, DEPTH, np.tile(PHOTO[:9, :13], (20, 20, 1)), data.text(), PHOTO[..., 1] * np.uint16(257)])
+@pytest.mark.parametrize(
+    "image", [PHOTO, DEPTH, np.tile(PHOTO[:9, :13], (20, 20, 1)), data.text(), PHOTO[..., 1] * np.uint16(257)]
+)
 def test_lossless_is_smaller_than_png(image):
     file = compress(image, max_error=0)
     assert np.array_equal(decompress(file), image)
@@ -160,7 +166,9 @@ def test_mistakes_are_named(options, message):
 
 @pytest.mark.parametrize("mode", ["L", "LA", "RGB", "RGBA", "I;16", "P", "1"])
 def test_pillow_saves_and_opens(mode, tmp_path):
-    picture = Image.fromarray(DEPTH * np.uint16(200)) if mode == "I;16" else Image.fromarray(PHOTO[:30, :40]).convert(mode)
+    picture = (
+        Image.fromarray(DEPTH * np.uint16(200)) if mode == "I;16" else Image.fromarray(PHOTO[:30, :40]).convert(mode)
+    )
     exif = Image.Exif()
     exif[270] = "title"
     picture.save(tmp_path / "a.sspx", max_error=0, exif=exif)
