@@ -49,6 +49,11 @@ def build(level: Level, least_area: float, workers: int = 1) -> list[Level]:
     return levels
 
 
+def halvings(fine: Level, coarse: Level) -> int:
+    """How many times one level was halved to make the other. Odd sizes round up."""
+    return (fine.shape[0] - 1).bit_length() - (coarse.shape[0] - 1).bit_length()
+
+
 def shrink(plane: np.ndarray, shape: tuple[int, int], combine: np.ufunc) -> np.ndarray:
     """Halve an (H, W) plane down to a level's shape, combining the pixels of each block."""
     while plane.shape != shape:

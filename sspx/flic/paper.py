@@ -70,7 +70,7 @@ def flic_paper(request: Request, settings: FlicPaper) -> tuple[np.ndarray, int]:
 
 @kernel(fast=True)
 def _survey(planes: np.ndarray, labels: np.ndarray, seeds: np.ndarray, boxes: np.ndarray, errors: np.ndarray) -> None:
-    """Each superpixel's box and squared colour error, a run of pixels at a time."""
+    """Each superpixel's box and squared error in the first three planes, a run of pixels at a time."""
     for row in range(len(labels) - 2):
         here, start, error = labels[row + 1], 0, f32(0)
         for left in range(len(here) - 2):

@@ -17,8 +17,7 @@ def first_centres(request: Request, level: Level, mass: np.ndarray, count: int) 
     mass = mass * (True if level.mask is None else level.mask)
     given = np.empty((0, 2), np.int64)
     if request.seeds is not None:
-        halvings = round(np.log2(request.level.shape[0] / level.shape[0]))
-        given = np.unique(request.seeds >> halvings, axis=0)
+        given = np.unique(request.seeds >> pyramid.halvings(request.level, level), axis=0)
         given = given[mass[tuple(given.T)] > 0]
         mass[tuple(given.T)] = 0
     return np.concatenate([given, place_seeds(mass, count - len(given))]) if len(given) < count else given

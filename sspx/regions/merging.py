@@ -31,7 +31,9 @@ def merge(graph: Tally, n_segments: int, cost: Callable[[Tally], np.ndarray]) ->
 def merge_round(graph: Tally, n_segments: int, costs: np.ndarray) -> tuple[Tally, np.ndarray]:
     """One round of `merge`."""
     count = len(graph.regions)
-    cheapest = costs.argsort()[: min(int(_SHARE * count) + 1, 3 * (count - n_segments))]
+    tried = min(int(_SHARE * count) + 1, 3 * (count - n_segments), len(costs))
+    cheapest = costs.argpartition(tried - 1)[:tried]
+    cheapest = cheapest[costs[cheapest].argsort()]
     step = np.empty(count, np.int32)
     count = _pair_up(graph.regions, graph.pairs, cheapest, n_segments, np.zeros(count), np.empty_like(step), step)
     return contract(graph, step, count), step

@@ -92,3 +92,7 @@ def test_merging_starts_from_the_full_count_and_lowers_the_energy():
     plain, merged = (rounds_of(merging=m, seed_fraction=1, seeding="lattice") for m in (False, True))
     assert len(merged[0].centres) == 90
     assert merged[-1].energy < plain[-1].energy
+
+
+def test_a_seed_in_the_last_corner_survives_every_halving():
+    naive.assert_exact(sspx.segment(np.zeros((33, 2000)), 2, method="flic", seeds=[(32, 1999)]), 2)
