@@ -31,7 +31,8 @@ def best_peer_needs(accuracy):
 
 print(f"{'':26}{'count':>6}{'ASA':>8}{'UE':>7}{'BR':>7}{'EV':>7}  the best peer needs")
 for s in means:
-    needs = f"{best_peer_needs(s.achievable_accuracy) / s.n_segments:6.2f} times as many" * (s.method in OURS)
+    ratio = best_peer_needs(s.achievable_accuracy) / s.n_segments
+    needs = (f"{ratio:6.2f} times as many" if np.isfinite(ratio) else "  more than was tried") * (s.method in OURS)
     others = "".join(f"{x:7.3f}" for x in (s.undersegmentation_error, s.boundary_recall, s.explained_variation))
     print(f"{s.method:26}{s.n_segments:6.0f}{s.achievable_accuracy:8.4f}{others}{needs}")
 
