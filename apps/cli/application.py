@@ -73,6 +73,8 @@ def main() -> None:
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(errors="backslashreplace")  # file names need not be in the terminal's encoding
+    # The matrices here are small: BLAS's threads would only spin on the cores that --jobs needs.
+    os.environ.setdefault("OMP_NUM_THREADS", "1")
     for library in ("tifffile", "matplotlib"):
         logging.getLogger(library).setLevel(logging.CRITICAL)
     for name in (signal.SIGINT, signal.SIGTERM):
