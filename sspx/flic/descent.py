@@ -6,10 +6,10 @@ from typing import NamedTuple
 import numpy as np
 
 from sspx import pyramid
-from sspx.flic.move import AREA, COL, ROW
+from sspx.flic.move import AREA, COL, ROW, take_in
 from sspx.flic.sweep import Forces, sweep
 from sspx.pyramid import Level
-from sspx.regions.connectivity import claim_strays
+from sspx.regions.connectivity import claim_strays, find_strays
 
 
 class Plan(NamedTuple):
@@ -47,4 +47,6 @@ def descend(levels: list[Level], labels: np.ndarray, seeds: np.ndarray, plan: Pl
         seeds[:, AREA] *= 4
         seeds[:, ROW : COL + 1] = 2 * seeds[:, ROW : COL + 1] + 0.5
         if levels[-1].mask is not None:
-            claim_strays(labels, count, islands=False)
+            strays = find_strays(labels)
+            claim_strays(labels, count, strays=strays, islands=False)
+            take_in(levels[-1].planes, labels, strays, seeds)

@@ -9,15 +9,17 @@ from sspx.pyramid import OUTSIDE, Level
 from sspx.request import Request
 
 
-def first_cells(request: Request, level: Level, mass: np.ndarray) -> tuple[np.ndarray, int]:
+def first_cells(request: Request, level: Level, mass: np.ndarray, colour: float = 0) -> tuple[np.ndarray, int]:
     """Bordered labels that share out a positive (H, W) mass, and their count.
 
-    They are rectangles in bands, or Voronoi cells where a mask, seeds or importance rule those out.
+    They are rectangles in bands, or where a mask, seeds or importance rule those out, cells that grow from seeds
+    with this weight of `colour` in their velocity.
     """
     count, (height, width) = request.n_segments, level.shape
     if level.mask is not None or request.seeds is not None or request.importance is not None:
         centres = first_centres(request, level, mass, count)
-        return grow(level, np.ones_like(mass), centres, Velocity(), request.workers), len(centres)
+        velocity = Velocity(colour=colour)
+        return grow(level, np.ones_like(mass), centres, velocity, request.workers), len(centres)
     bands = min(max(round((count * height / width) ** 0.5), -(-count // width)), height, count)
     labels = np.full(level.planes.shape[1:], OUTSIDE, np.int32)
     _fill_grid(mass, mass.sum(1, dtype=float), count, bands, np.empty(width), labels)

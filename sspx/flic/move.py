@@ -101,6 +101,15 @@ def transfer(planes: np.ndarray, row: int, left: int, seeds: np.ndarray, loser: 
     _shift(planes, row, left, seeds[u32(gainer)], f32(1))
 
 
+@kernel(fast=True)
+def take_in(planes: np.ndarray, labels: np.ndarray, pixels: np.ndarray, seeds: np.ndarray) -> None:
+    """Add newly labelled pixels, by flat index, to their seeds. One that lost more than it held would diverge."""
+    for pixel in pixels:
+        row, col = divmod(pixel, labels.shape[1])
+        if labels[row, col] >= 0:
+            _shift(planes, row - 1, col - 1, seeds[labels[row, col]], f32(1))
+
+
 @kernel(fast=True, inline=True)
 def _shift(planes: np.ndarray, row: int, left: int, seed: np.ndarray, change: np.float32) -> None:
     seed[AREA] = max(seed[AREA] + change, f32(1))

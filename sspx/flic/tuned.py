@@ -11,6 +11,7 @@ from sspx.request import Request
 
 _CELL_PIXELS = 6  # the least size of a superpixel on the coarsest level
 _PLAN = Plan(m=4, tension=(120, 25, 5), sweeps=(1, 1, 4))
+_COLOUR = 0.5  # of the velocity, where cells are grown and not cut
 _EVEN_SHARE = 0.5  # mass that every pixel has, beside the mean gradient: less crowds the cells onto structure
 
 
@@ -19,6 +20,6 @@ def flic(request: Request) -> tuple[np.ndarray, int]:
     levels = pyramid.build(request.level, _CELL_PIXELS * request.n_segments, request.workers)
     mass = gradient(levels[-1], request.workers)
     mass += np.float32(_EVEN_SHARE * max(request.compactness, 1) ** 2 * float(mass.sum()) / levels[-1].area + 1e-4)
-    labels, count = first_cells(request, levels[-1], mass)
+    labels, count = first_cells(request, levels[-1], mass, _COLOUR / max(request.compactness, 1) ** 4)
     seeds = measure_seeds(levels[-1], labels, count, request.workers)
     return descend(levels, labels, seeds, _PLAN.at(request.compactness), request.workers), count

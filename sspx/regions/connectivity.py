@@ -40,17 +40,21 @@ def may_leave(around: Ring) -> bool:
     return np.int32((n > (ne & e)) + (e > (se & s)) + (s > (sw & w)) + (w > (nw & n))) == 1
 
 
-def claim_strays(labels: np.ndarray, count: int, *, islands: bool) -> int:
+def find_strays(labels: np.ndarray) -> np.ndarray:
+    """The flat indices of the unclaimed pixels."""
+    return np.flatnonzero(labels == UNCLAIMED)
+
+
+def claim_strays(labels: np.ndarray, count: int, *, islands: bool, strays: np.ndarray | None = None) -> int:
     """Give unclaimed pixels to the nearest superpixel that reaches them, in place, and return the new count.
 
     With `islands`, each piece that none reaches becomes a superpixel of its own.
     """
-    flat = labels.reshape(-1)
-    strays = np.flatnonzero(flat == UNCLAIMED)
+    strays = find_strays(labels) if strays is None else strays
     if len(strays) == 0:
         return count
     queue = np.empty((len(strays), 2), np.int32)
-    return _claim(flat, labels.shape[1], strays, queue, count, islands)
+    return _claim(labels.reshape(-1), labels.shape[1], strays, queue, count, islands)
 
 
 @kernel

@@ -14,6 +14,7 @@ import sspx
 from sspx import pyramid
 from sspx.edges import gradient, learned
 from sspx.flic import paper as flic_paper
+from sspx.flic.descent import Plan, descend
 from sspx.flic.grid import first_cells
 from sspx.flic.move import measure_seeds
 from sspx.flic.sweep import Forces, sweep
@@ -173,3 +174,12 @@ def test_perceptron_is_two_matrix_products():
     model, seen = affinity.perceptron("gradient"), np.random.default_rng(0).random((17, 700), np.float32)
     odds = model.output @ np.maximum(model.hidden @ seen + model.bias, 0) + model.offset
     assert np.allclose(model.chance(seen), 1 / (1 + np.exp(-odds)), atol=1e-5)
+
+
+def test_seeds_count_the_pixels_that_a_coarse_mask_had_lost():
+    request = make_request(PHOTO, 30, mask=np.random.default_rng(0).random((96, 128)) > 0.02)
+    levels = pyramid.build(request.level, 500)
+    labels, count = first_cells(request, levels[-1], np.ones(levels[-1].shape, np.float32))
+    seeds = measure_seeds(levels[-1], labels, count)
+    labels = descend(levels, labels, seeds, Plan(4, (10,), (2,)), 1)
+    assert np.array_equal(seeds[:, 0], np.bincount(labels[labels >= 0]))
