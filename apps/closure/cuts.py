@@ -7,6 +7,7 @@ import numpy as np
 
 INSIDE, FREE, OUTSIDE = 0, 1, 2  # what hints say of a node, in the order in which nodes join the figure
 TOTAL_CAPACITY = 2**30  # SciPy's flows are 32-bit integers; cuts are exact up to this rounding
+MAX_ENTRIES = 70_000  # solutions × nodes returned for one problem: time and memory against finer steps
 LEAST_GAIN = 1e-9  # of a group's capacity: a split that gains less is a tie
 
 
@@ -37,7 +38,7 @@ def nested_sets(problems: Sequence[Problem], hints: np.ndarray) -> list[np.ndarr
     Returns
     -------
     For each problem a boolean (m, n) array of its non-empty solutions, smallest first. Without hints, the first has
-    the least gap over area of all sets.
+    the least gap over area of all sets. Past a few hundred nodes, an even sample of the solutions is returned.
     """
     n = len(hints)
     joint = Problem(
@@ -51,7 +52,12 @@ def nested_sets(problems: Sequence[Problem], hints: np.ndarray) -> list[np.ndarr
     while unsettled.any():
         early, unsettled = _split_groups(joint, group, unsettled)
         group = np.unique(2 * group + (unsettled & ~early), return_inverse=True)[1]
-    return [order <= np.unique(order[hints != OUTSIDE])[:, None] for order in group.reshape(-1, n)]
+    orders, most = group.reshape(-1, n), max(MAX_ENTRIES // n, 12)
+    return [order <= _spread(np.unique(order[hints != OUTSIDE]), most)[:, None] for order in orders]
+
+
+def _spread(values: np.ndarray, most: int) -> np.ndarray:
+    return values[np.linspace(0, len(values) - 1, min(len(values), most)).round().astype(int)]
 
 
 def _split_groups(problem: Problem, group: np.ndarray, unsettled: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

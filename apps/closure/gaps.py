@@ -14,6 +14,7 @@ from sspx.apps.closure.refinement import as_guide
 if TYPE_CHECKING:
     import networkx as nx
 
+MAX_LABELS = 20_000  # beyond this the cuts take many seconds, and a figure gains nothing
 GAP_POWER = 3  # a border is a gap to the extent (1 − separation)^3; higher powers trust faint edges more
 
 
@@ -53,8 +54,8 @@ def gap_graph(
     ----------
     image : (H, W) or (H, W, C) array
     labels : (H, W) integers, optional
-        Your own superpixels; negative ones join no figure. By default, 256 geodesic superpixels of a copy of the image
-        shrunk to at most 80,000 pixels.
+        Up to 20,000 superpixels; negative labels join no figure. By default, 256 geodesic superpixels of a copy of the
+        image shrunk to at most 80,000 pixels.
     edges
         "learned", "gradient", or your own map of the chance of a boundary.
     saliency : 2-D array, optional
@@ -82,6 +83,8 @@ def gap_graph(
     overlap = sparse.eye_array(len(names), format="csr")
     if labels is not None:
         rows, names = sspx.as_labels(labels, image.shape[:2])
+        if len(names) > MAX_LABELS:
+            raise ValueError(f"labels has {len(names):,} superpixels; pass at most {MAX_LABELS:,}")
         view = _seen_through(scene, image, rows)
         overlap = _overlap(view, scene)
     cues = salient.measure_cues(scene)

@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 import sspx
-from sspx.apps.saliency.resizing import resize
+from sspx.apps.saliency.resizing import resize, small_copy
 from sspx.apps.saliency.scene import LEAST_CONTRAST
 
 # Longer sides of the feature pyramid: 1/4, 1/8 and 1/16 of the authors' images. Fixed, so resolution changes nothing.
@@ -72,7 +72,7 @@ def _features(image: np.ndarray) -> Iterator[np.ndarray]:
     """Lightness, opponent colours and four orientation energies, at each level of the pyramid."""
     from scipy import fft
 
-    lab = sspx.to_lab(resize(image, _with_longer_side(image.shape, PYRAMID_SIDES[0])))
+    lab = sspx.to_lab(small_copy(image, _with_longer_side(image.shape, PYRAMID_SIDES[0])))
     margin = int(3 * max(GABOR_SIGMAS))
     for side in PYRAMID_SIDES:
         lab = resize(lab, _with_longer_side(image.shape, side))

@@ -7,7 +7,7 @@ from numpy.typing import ArrayLike
 
 import sspx
 from sspx.apps.saliency.fixations import gbvs
-from sspx.apps.saliency.resizing import fit_shape, resize
+from sspx.apps.saliency.resizing import fit_shape, small_copy
 from sspx.apps.saliency.weighting import STRENGTH, importance, segment
 
 if TYPE_CHECKING:
@@ -29,7 +29,7 @@ def plot_weighting(
     ['image', 'velocity', '10 superpixels']
     """
     image = sspx.as_image(image)
-    image = resize(image, fit_shape(image.shape, max(PANEL_PIXELS, 16 * n_segments)))
+    image = small_copy(image, fit_shape(image.shape, max(PANEL_PIXELS, 16 * n_segments)))
     attention = sspx.as_map(gbvs(image) if saliency is None else saliency, image.shape[:2], "saliency")
     velocity = 1 / sspx.density(image)
     figure, axes = sspx.plots.panels(2, 3, image.shape)

@@ -5,6 +5,8 @@ import math
 import numpy as np
 from PIL import Image
 
+import sspx
+
 
 def fit_shape(shape: tuple[int, ...], max_pixels: int) -> tuple[int, int]:
     """The largest (rows, cols) with the proportions of `shape` and at most `max_pixels`; never an enlargement.
@@ -17,6 +19,14 @@ def fit_shape(shape: tuple[int, ...], max_pixels: int) -> tuple[int, int]:
     scale = min(1.0, math.sqrt(max_pixels / (shape[0] * shape[1])))
     rows, cols = (min(max(int(side * scale), 1), max_pixels) for side in shape[:2])
     return rows, cols
+
+
+def small_copy(image: np.ndarray, shape: tuple[int, ...]) -> np.ndarray:
+    """`resize` for a user's (H, W, C) image. Types wider than float32 are shifted first, so as to keep their digits."""
+    if not np.can_cast(image.dtype, np.float32):
+        shifted = np.empty(image.shape, np.float32)
+        image = np.subtract(image, sspx.content_range(image)[0], out=shifted, dtype=np.float64, casting="unsafe")
+    return resize(image, shape)
 
 
 def resize(values: np.ndarray, shape: tuple[int, ...]) -> np.ndarray:

@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 import sspx
-from sspx.apps.saliency.resizing import fit_shape, resize
+from sspx.apps.saliency.resizing import fit_shape, small_copy
 
 WORKING_PIXELS = 80_000  # edges and superpixels cost time in proportion; outlines are refined at full size anyway
 N_SEGMENTS = 256  # more follow thin parts better, but the distances between them cost the cube
@@ -46,7 +46,7 @@ def survey(image: ArrayLike, *, edges: str | ArrayLike = "learned") -> Scene:
     ((282, 282), 256)
     """
     image = sspx.as_image(image)
-    small = resize(image, fit_shape(image.shape, WORKING_PIXELS))
+    small = small_copy(image, fit_shape(image.shape, WORKING_PIXELS))
     edge_map = _find_edges(small, edges)
     kind = "gradient" if isinstance(edges, str) and edges == "gradient" else "learned"
     labels = sspx.segment(small, min(N_SEGMENTS, edge_map.size), edges=kind if kind == "gradient" else edge_map)

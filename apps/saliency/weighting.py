@@ -8,7 +8,7 @@ from numpy.typing import ArrayLike
 import sspx
 from sspx.apps.saliency.fixations import gbvs
 
-STRENGTH = 1.5  # λ of Eq. 30: detail on what is salient against detail elsewhere
+STRENGTH = 2.0  # λ of Eq. 30: detail on what is salient against detail elsewhere; this doubles it with GBVS
 MAX_STRENGTH = 20.0  # e^20 is more than an image has pixels
 
 

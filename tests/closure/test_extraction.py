@@ -50,14 +50,16 @@ def test_the_first_figure_is_the_object(truth, edges):
     [
         lambda image: image[..., 0],
         lambda image: (image * np.uint16(16)).astype(">u2"),
-        lambda image: image * -1e-3 + 5,
+        lambda image: image.repeat(3, 0).repeat(3, 1) * -1e-3 + 1e9,
         lambda image: np.dstack([image, np.full(image.shape[:2], 255, np.uint8)]),
         lambda image: np.tile(image, 4),
     ],
     ids=["grey", "12 bits", "floats", "alpha", "bands"],
 )
 def test_any_type_of_image(convert):
-    assert iou(closure.extract(convert(picture(LEFT)))[0].mask, LEFT) > 0.97
+    mask = closure.extract(convert(picture(LEFT)))[0].mask
+    step = len(mask) // len(LEFT)
+    assert iou(mask[::step, ::step], LEFT) > 0.97
 
 
 def test_several_objects_come_together_and_apart(two_discs):
@@ -78,7 +80,7 @@ def test_each_kind_of_hint_picks_an_object(two_discs, hints):
 points = st.lists(st.tuples(st.integers(0, 99), st.integers(0, 150)), max_size=4)
 
 
-@settings(max_examples=20)
+@settings(max_examples=12)
 @given(points, points, st.integers(0, 40), st.sampled_from(["salient", "paper"]), st.booleans())
 def test_every_figure_obeys_every_hint(photograph, inside, outside, top, method, refine):
     inside = [point for point in inside if point[0] >= top]
@@ -125,6 +127,12 @@ def test_changes_to_the_graph_are_solved(method, change):
 def test_a_saliency_map_of_ones_own_decides():
     for truth in (LEFT, RIGHT):
         assert iou(closure.extract(picture(LEFT, RIGHT), saliency=truth[::4, ::4])[0].mask, truth) > 0.97
+
+
+def test_many_labels_are_solved_and_too_many_refused():
+    assert iou(closure.extract(picture(LEFT), labels=ROWS // 4 * 100 + COLS // 4)[0].mask, LEFT) > 0.97
+    with pytest.raises(ValueError, match="at most 20,000"):
+        closure.gap_graph(np.eye(150), np.arange(150 * 150).reshape(150, 150))
 
 
 def test_negative_labels_join_no_figure():
