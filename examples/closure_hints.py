@@ -12,7 +12,7 @@ graph = closure.gap_graph(image)  # built once; each hint only solves it again
 steps = {
     "no hints": {},
     "two points inside": {"inside": [(400, 150), (430, 400)]},
-    "one inside, one outside": {"inside": [(150, 415)], "outside": [(350, 200)]},
+    "one inside, two outside": {"inside": [(150, 415)], "outside": [(350, 200), (130, 225)]},
     "a box": {"box": (10, 145, 185, 305)},
 }
 

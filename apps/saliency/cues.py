@@ -15,6 +15,8 @@ from sspx.apps.saliency.scene import Scene, separation
 
 COLOUR_UNIT = 12.0  # CIELAB distance at which two superpixels stop looking alike
 SPACE_UNIT = 0.2  # the same for position, in units of the image's sides
+BACKDROP_SHARE = 0.75  # of the frame, that a backdrop reaches; lower mistakes objects on the frame for it
+BACKDROP_BARRIER = 1.1  # the barrier that it may cross on the way; higher swallows objects with faint outlines
 FAR = 20.0  # distances are capped here, which keeps exp(−d) clear of slow subnormal numbers
 
 GEODESIC = 0  # the kinds of distance: all the borders on the easiest path,
@@ -32,6 +34,7 @@ class Cues(NamedTuple):
     table: np.ndarray  # (n, cues)
     distances: np.ndarray  # (kinds, n, n), in units such that 1 is "near"
     relations: np.ndarray  # (kinds, n, n); a row averages over the superpixels that are related to one
+    backdrop: np.ndarray  # (n,) near 1 where no edge parts a superpixel from most of the frame
 
 
 def measure_cues(scene: Scene) -> Cues:
@@ -78,7 +81,10 @@ def measure_cues(scene: Scene) -> Cues:
         np.sqrt(np.maximum(same_colour @ place**2 - colour_centre**2, 0)) * 4,  # how widely its colour is spread
         *(nearness(distances[:LOOK], side > 0) for side in frame.T),
     ]
-    return Cues(np.column_stack(columns).astype(np.float32), distances, relations)
+    to_frame = np.quantile(distances[BARRIER], BACKDROP_SHARE, 0, weights=frame @ [1, 1, 2], method="inverted_cdf")
+    backdrop = np.exp(-((to_frame.astype(float) / BACKDROP_BARRIER) ** 4))
+    backdrop *= scene.edge_kind == "learned"  # the gradient misses too many faint outlines to be trusted so
+    return Cues(np.column_stack(columns).astype(np.float32), distances, relations, backdrop)
 
 
 def _distances(scene: Scene, parted: np.ndarray, place: np.ndarray, texture: np.ndarray) -> np.ndarray:

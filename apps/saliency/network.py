@@ -35,7 +35,9 @@ def read_subject(cues: Cues, inside: np.ndarray | None = None, outside: np.ndarr
     networks = [dict(zip(stacked, weights, strict=True)) for weights in zip(*stacked.values(), strict=True)]
     log_odds = np.array([forward(weights, table, cues.relations).T for weights in networks], np.float64)
     chance = sigmoid(np.vstack([log_odds[:, 0].mean(0), *log_odds[:, 1:]]))
-    # However sure the network is, what no edge parts from a hint goes with that hint.
+    # However sure the network is, the backdrop between objects is ground, unless the user wants it;
+    chance *= 1 - cues.backdrop * (1 - cues.backdrop[inside].max(initial=0))
+    # and what no edge parts from a hint goes with that hint.
     to_inside, to_outside = (cues.distances[BARRIER, hinted].min(0, initial=np.inf) for hinted in (inside, outside))
     pull = np.exp(-to_inside / HINT_REACH) - np.exp(-to_outside / HINT_REACH)
     return chance + pull * np.where(pull > 0, 1 - chance, chance)

@@ -94,6 +94,11 @@ def test_every_figure_obeys_every_hint(photograph, inside, outside, top, method,
         assert figure.mask.any() and not figure.mask[:top].any()
 
 
+def test_the_table_between_many_coins_is_ground():
+    first = closure.extract(data.coins())[0]
+    assert len(first.polygons) >= 12 and first.mask.mean() < 0.45
+
+
 def test_a_box_finds_a_small_object_in_a_large_image():
     truth = np.pad(LEFT, ((900, 500), (200, 1700)))
     figure = closure.extract(picture(truth), box=(920, 210, 980, 270), outside=[(0, 0)])[0]
