@@ -116,7 +116,7 @@ def make_file(bsds: Path, name: str, synthetic: float, rng: np.random.Generator)
     if rng.random() < (0.3 if area < 40 else 0.1):
         image = image[:128] if area < 40 else photograph(path, rng.uniform(0.5, 0.9), rng)[100:164]
         return image, encode_bounded(image, Header(image.shape, 0), rng.choice([0, 0, 0, 1, 2, 4, 9]), None, None).data
-    return image, LossyEncoder(image, header, None, None, area, 2).encode(recipe, price).data
+    return image, LossyEncoder(image, header, None, None, area, 1).encode(recipe, price, price).data
 
 
 def main() -> None:

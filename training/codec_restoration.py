@@ -73,9 +73,9 @@ def weighted_error(miss: torch.Tensor) -> torch.Tensor:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("examples", type=Path)
-    parser.add_argument("--steps", type=int, default=40_000)
-    parser.add_argument("--batch", type=int, default=8)
-    parser.add_argument("--rate", type=float, default=6e-3)
+    parser.add_argument("--steps", type=int, default=16_000)
+    parser.add_argument("--batch", type=int, default=128, help="8, with --rate 6e-3, suits a CPU")
+    parser.add_argument("--rate", type=float, default=3e-3)
     parser.add_argument("--resume", action="store_true", help="start from the shipped weights")
     parser.add_argument("--out", type=Path, default=WEIGHTS)
     args = parser.parse_args()

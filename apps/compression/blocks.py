@@ -9,6 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from sspx import kernel
+from sspx.apps.compression.casts import as_int
 from sspx.apps.compression.cosines import LARGEST, SMALLEST
 from sspx.apps.compression.entropy import ONE, Stream, code_bit, predict, use_network
 from sspx.apps.compression.regions import Seams
@@ -135,10 +136,10 @@ def _code_cuts(
                     wanted = cuts[_node(row, height, layout.owner.shape[0]), _node(col, width, layout.owner.shape[1])]
                 cut = WHOLE
                 may_cut = height + width > 2 * SMALLEST and top < layout.shape[0] and left < layout.shape[1]
-                if may_cut and code_bit(stream, np.int64(0), np.int64(wanted != WHOLE)):
+                if may_cut and code_bit(stream, as_int(0), as_int(wanted != WHOLE)):
                     cut = ACROSS if width == SMALLEST else DOWN
                     if min(height, width) > SMALLEST:
-                        cut = ACROSS + code_bit(stream, np.int64(1), np.int64(wanted == DOWN))
+                        cut = ACROSS + code_bit(stream, as_int(1), as_int(wanted == DOWN))
                 if cut == WHOLE:
                     for k in range(4):
                         layout.blocks[n_blocks, k] = stack[depth, k]

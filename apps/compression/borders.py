@@ -9,6 +9,7 @@ coder. Borders that run down the picture get the same treatment, transposed.
 import numpy as np
 
 from sspx import kernel
+from sspx.apps.compression.casts import as_int
 from sspx.apps.compression.quadratics import evaluate
 
 _STEEPEST = 3  # rises beyond this only cost their length
@@ -90,11 +91,11 @@ def _slide(
             row, before, first = start_row, start_row, start + 1
             while before > 0:
                 row, first = before, first - 1
-                before = _follow(regions, seen, row, first, np.int64(-1))
-            count = np.int64(0)
+                before = _follow(regions, seen, row, first, as_int(-1))
+            count = as_int(0)
             while row > 0:
                 rows[count], seen[row, first + count] = row, True
-                row = _follow(regions, seen, row, first + count, np.int64(1))
+                row = _follow(regions, seen, row, first + count, as_int(1))
                 count += 1
             for i in range(count):
                 col, costs[i, 1] = first + i, 0.0
@@ -130,7 +131,7 @@ def _slide(
 
 @kernel
 def _cracks_gained(neighbour: int, old: int, new: int) -> int:
-    return np.int64(neighbour == old) - np.int64(neighbour == new)
+    return as_int(neighbour == old) - as_int(neighbour == new)
 
 
 @kernel

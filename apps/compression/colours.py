@@ -7,6 +7,7 @@ predicted so that it meets its earlier neighbours halfway along their borders.
 import numpy as np
 
 from sspx import kernel
+from sspx.apps.compression.casts import as_int
 from sspx.apps.compression.entropy import ONE, Stream, predict, use_network
 from sspx.apps.compression.quadratics import N_TERMS, Shapes, evaluate
 from sspx.apps.compression.regions import Seams
@@ -65,7 +66,7 @@ def _code_regions(
             _look_around(features, cracks, channel, area, levels)
             for turn in range(N_TERMS):
                 term = (turn + 1) % N_TERMS
-                step, offset, level = steps[region], 0.0, np.int64(0)
+                step, offset, level = steps[region], 0.0, as_int(0)
                 if term == 0:
                     offset = _meeting_level(polynomials, box, cracks, region, channel)
                     polynomials[region, channel, 0] += offset

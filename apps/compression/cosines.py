@@ -3,6 +3,7 @@
 import numpy as np
 
 from sspx import kernel
+from sspx.apps.compression.casts import as_int
 from sspx.apps.compression.tiles import tile_product
 
 SMALLEST, LARGEST = 4, 64  # a block's sides are powers of two between these
@@ -36,7 +37,7 @@ _FORWARD, _BACKWARD, _SCANS = _tables()
 @kernel
 def scan_position(height: int, width: int, index: int) -> tuple[int, int]:
     """The frequencies (down, across) of a block's `index`-th coefficient: by rising down / height + across / width."""
-    packed = np.int64(_SCANS[height * (2 * LARGEST + width) + index])
+    packed = as_int(_SCANS[height * (2 * LARGEST + width) + index])
     return packed >> 6, packed & 63
 
 

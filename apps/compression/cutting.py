@@ -65,7 +65,7 @@ def _price_blocks(planes: np.ndarray, heights: list[int], widths: list[int]) -> 
 
 
 @kernel(fast=True)
-def coefficient_cost(value: float) -> float:
+def coefficient_cost(value: np.float32) -> np.float32:
     """Error + price * bits for a float32 coefficient in steps. The bits of a float are a ready-made logarithm."""
     logarithm = np.float32(np.float32(1) + value * value * np.float32(1 / KNEE)).view(np.int32) - 0x3F800000
     return np.float32(np.int32(logarithm)) * np.float32(KNEE / (1 << 23))

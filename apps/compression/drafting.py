@@ -11,6 +11,9 @@ from sspx.apps.compression.regions import connected_regions
 _RAMP = 1.6  # the price rises by this from stage to stage; nearer 1 is slower and a little better
 _STAGES = 5  # how many stages lie below the first price asked for
 _MAX_SUPERPIXELS = 400_000  # bounds memory: each takes a kilobyte
+# By `care`: how far borders slide at each stage on the way, and in each round at the price asked for.
+_STAGE_JUMPS: tuple[tuple[int, ...], ...] = ((), (2, 1), (2, 1))
+_FINAL_JUMPS: tuple[tuple[tuple[int, ...], ...], ...] = (((2,),), ((4, 3, 2), (1,)), ((4, 3, 2, 1), (3, 2, 1)))
 _SOFTNESSES = (0, 1, 2, 4, 6, 8)
 
 
@@ -36,13 +39,13 @@ class Drafter:
             self.stages = [(price / _RAMP ** (_STAGES + 1), self.superpixels)]
         while self.stages[-1][0] * _RAMP < price * 0.9:
             last, regions = self.stages[-1]
-            jumps = (2, 1) if self.care > 1 else (1 + len(self.stages) % 2,) if self.care else ()
+            jumps = _STAGE_JUMPS[self.care]
             self.stages = [
                 *self.stages[-_STAGES:],
                 (last * _RAMP, improve(self.grid, self.weights, regions, last * _RAMP, jumps)),
             ]
         regions = [regions for last, regions in self.stages if last < price][-1]
-        for jumps in (((2,),), ((3, 2),), ((4, 3, 2), (1,)), ((4, 3, 2, 1), (3, 2, 1)))[self.care]:
+        for jumps in _FINAL_JUMPS[self.care]:
             regions = improve(self.grid, self.weights, regions, price, jumps)
         return regions
 

@@ -11,6 +11,7 @@ import numpy as np
 
 from sspx import kernel
 from sspx.apps.compression.blocks import Layout, place_of
+from sspx.apps.compression.casts import as_int
 from sspx.apps.compression.cosines import LARGEST, SMALLEST, scan_position
 from sspx.apps.compression.entropy import ONE, Stream, code_bit, costs_of, predict
 from sspx.apps.compression.symbols import NUMBER_OUTPUTS, cheapest_level, code_number, loudness, signed_loudness
@@ -55,7 +56,7 @@ def code_levels(
     top, left, height, width = place_of(plane.layout, block)
     above, beside, behind = neighbours(plane, guide, block)
     is_twin = behind >= 0 and guide.layout.blocks[behind, 2] == height and guide.layout.blocks[behind, 3] == width
-    n_found = run = reach_down = reach_across = agreement = best_count = np.int64(0)
+    n_found = run = reach_down = reach_across = agreement = best_count = as_int(0)
     saving = best_saving = 0.0
     row_scale, col_scale, is_quiet = LARGEST // height, LARGEST // width, False
     for y in range(height + PAD + 1):
@@ -68,7 +69,7 @@ def code_levels(
     for index in range(height * width):
         down, across = scan_position(height, width, index)
         y, x = down + PAD, across + PAD
-        twin = np.int64(guide.sizes[top + down, left + across]) if is_twin else 0
+        twin = as_int(guide.sizes[top + down, left + across]) if is_twin else 0
         was_quiet = is_quiet
         is_quiet = min(down, across) > 0 and not (levels[y - 1, x] | levels[y, x - 1] | levels[y - 1, x - 1] | twin)
         if not (was_quiet and is_quiet and run % _QUIET_STRIDE):
@@ -85,15 +86,15 @@ def code_levels(
 
         if index == 0:
             if price is not None:
-                bit_costs = costs_of(state, np.int64(_ANY_OUTPUT))
+                bit_costs = costs_of(state, as_int(_ANY_OUTPUT))
                 saving = price * (bit_costs[0] - bit_costs[1])
-            elif not code_bit(stream, np.int64(_ANY_OUTPUT), np.int64(count > 0)):
+            elif not code_bit(stream, as_int(_ANY_OUTPUT), as_int(count > 0)):
                 return 0
         outputs = NUMBER_OUTPUTS * min(index, 1)
         value, bits = np.float64(values[down, across]), state.bits
         if price is not None:
             values[down, across] = cheapest_level(stream, outputs, value, price)
-        levels[y, x] = level = code_number(stream, outputs, np.int64(values[down, across]))
+        levels[y, x] = level = code_number(stream, outputs, as_int(values[down, across]))
         run += 1
         if price is not None:
             saving += level * (2 * value - level) - price * (state.bits - bits)
@@ -108,7 +109,7 @@ def code_levels(
                 if saving - price * bit_costs[1] > best_saving:
                     best_saving, best_count = saving - price * bit_costs[1], index + 1
                 saving -= price * bit_costs[0]
-            elif code_bit(stream, output, np.int64(index + 1 == count)):
+            elif code_bit(stream, output, as_int(index + 1 == count)):
                 return index + 1
         if price is not None and index + 1 >= count:
             break
@@ -152,4 +153,4 @@ def _energy(plane: Coded, other: int, down: int, across: int) -> int:
         total = (
             abs(sizes[row, col]) + abs(sizes[row, col + 1]) + abs(sizes[row + 1, col]) + abs(sizes[row + 1, col + 1])
         )
-    return loudness(np.int64(total))
+    return loudness(as_int(total))

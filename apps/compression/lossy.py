@@ -25,7 +25,7 @@ from sspx.apps.compression.layers import (
 )
 from sspx.apps.compression.partition import STEP_SQUARED_PER_PRICE
 from sspx.apps.compression.planes import enlarge, pad_to, reduce, to_planes
-from sspx.apps.compression.residual import Residual, Source
+from sspx.apps.compression.residual import Source
 from sspx.apps.compression.restoration import restore
 
 _PRICE_PER_SQUARED_STEP = 0.125  # of the residual; lower makes the step coarser and the rounding gentler
@@ -59,6 +59,8 @@ class Trial(NamedTuple):
     error: float  # summed squares, on the scale of 8 bits
     cost: float = np.nan  # weighted error + price * bits
     price: float = np.nan
+    base_price: float = np.nan
+    residual_share: float = 0.0  # of the bytes
 
 
 class _Base(NamedTuple):
@@ -97,7 +99,6 @@ class LossyEncoder:
         self.alphas: dict[int, tuple[bytes, float]] = {}
         self.base: _Base | None = None
         self.last_change: np.ndarray | None = None
-        self.drift = 1.0  # the outlines and blocks of one price serve for others within this factor
 
     def new_stream(self) -> entropy.Stream:
         """An empty stream with room for any file of this picture."""
@@ -105,9 +106,9 @@ class LossyEncoder:
             entropy.room_for(self.header.n_colours * int(np.prod(padded_shape(self.header.coded_shape))))
         )
 
-    def encode(self, recipe: Recipe, price: float) -> Trial:
-        """Make a file, with a residual if that pays, and with the restoring network as strong as does most good."""
-        base = self._base_for(recipe, price)
+    def encode(self, recipe: Recipe, price: float, base_price: float) -> Trial:
+        """Make a file from the base that suits `base_price`, with a residual at `price` if that pays."""
+        base = self._base_for(recipe, base_price)
         header = replace(base.header, method=Method.RESIDUAL, residual_index=_residual_index(price))
         # The residual need not supply what the restoring network added last time, as it will add much the same again.
         wanted = (
@@ -118,28 +119,28 @@ class LossyEncoder:
         self.last_change = None
         source = Source(wanted, base.cuts, price / step_of(header.residual_index) ** 2, 1 if self.care else 4)
         stream = entropy.fork(base.stream)
-        residual: Residual | None = code_detail(stream, header, self.emphasis, base.cartoon, source)
+        residual = code_detail(stream, header, self.emphasis, base.cartoon, source)
         del wanted, source
         rest = base.rest[:, : self.planes.shape[1], : self.planes.shape[2]]
         saved = self._weighted_error(rest) - self._weighted_error(rest, residual.planes)
-        if saved <= price * (stream.state["bits"] - base.stream.state["bits"] + 8):
-            header, stream, residual = base.header, base.stream, None
+        residual_bits = stream.state["bits"] - base.stream.state["bits"] + 8
+        if saved <= price * residual_bits:
+            header, stream, residual_bits = base.header, base.stream, 0
         planes = self.planes - rest
-        if residual:
+        if residual_bits:
             planes += residual.planes
-        hints = gather_hints(header, base.cartoon, residual)
+        hints = gather_hints(header, base.cartoon, residual if residual_bits else None)
         del residual
         strength, planes = self._restore(planes, hints)
         alpha_steps, alpha, alpha_error = self._alpha(price)
         header = replace(header, strength=strength, alpha_steps=alpha_steps)
         data = pack(header, entropy.finish(stream), alpha)
         cost = self._weighted_error(self.planes, planes) + price * 8 * len(data)
-        return Trial(
-            data, self._error(to_colour(header, planes), self.image[..., : header.n_colours]) + alpha_error, cost, price
-        )
+        error = self._error(to_colour(header, planes), self.image[..., : header.n_colours]) + alpha_error
+        return Trial(data, error, cost, price, base_price, residual_bits / (8 * len(data)))
 
     def _base_for(self, recipe: Recipe, price: float) -> _Base:
-        if self.base and self.base.recipe == recipe and 1 / self.drift <= price / self.base.price <= self.drift:
+        if self.base and (self.base.recipe, self.base.price) == (recipe, price):
             return self.base
         self.base = self.last_change = None  # frees their planes first
         if recipe.cell not in self.drafters:
@@ -180,7 +181,7 @@ class LossyEncoder:
         strength = int(np.clip(np.rint(8 * agreement / (np.vdot(change, change) + 1e-9)), 0, 15))
         change *= np.float32(strength / 8)
         planes += change
-        self.last_change = change.astype(np.float16) if self.care > 1 and change.size < _MAX_REMEMBERED else None
+        self.last_change = change.astype(np.float16) if self.care and change.size < _MAX_REMEMBERED else None
         return strength, planes
 
     def _alpha(self, price: float) -> tuple[int, bytes, float]:

@@ -6,6 +6,7 @@ import numpy as np
 
 from sspx import kernel
 from sspx.apps.compression.blocks import place_of
+from sspx.apps.compression.casts import as_int
 from sspx.apps.compression.cosines import LARGEST, scan_position, transform
 from sspx.apps.compression.cutting import coefficient_cost
 from sspx.apps.compression.entropy import PRICING, Stream, code_bit
@@ -49,9 +50,9 @@ def make_scratch() -> Scratch:
 @kernel
 def code_mode(stream: Stream, mode: int) -> int:
     """Code whether there is a prediction, whether it has a direction, and the direction's four bits."""
-    if not code_bit(stream, np.int64(BLOCK_OUTPUTS), np.int64(mode != NOTHING)):
+    if not code_bit(stream, as_int(BLOCK_OUTPUTS), as_int(mode != NOTHING)):
         return NOTHING
-    if not code_bit(stream, np.int64(BLOCK_OUTPUTS + 1), np.int64(mode != SMOOTH)):
+    if not code_bit(stream, as_int(BLOCK_OUTPUTS + 1), as_int(mode != SMOOTH)):
         return SMOOTH
     node = 1
     for place in range(3, -1, -1):
@@ -100,7 +101,7 @@ def choose_prediction(
     top, left, height, width = place_of(plane.layout, block)
     writing, bits = state.mode, state.bits
     state.mode = PRICING
-    best_mode = best_share = np.int64(0)
+    best_mode = best_share = as_int(0)
     best_angle = centre = HORIZONTAL
     least = least_angled = np.inf
     # After the two plain modes come every fourth direction, then those two and one away from the best so far.
@@ -110,18 +111,18 @@ def choose_prediction(
         else:
             centre = best_angle if attempt % 2 == 0 else centre
             mode = FIRST_ANGLE + (centre - FIRST_ANGLE + (2, -2, 1, -1)[attempt - 6]) % 16
-        make_prediction(plane, luma, block, mode, np.int64(0), scratch)
+        make_prediction(plane, luma, block, mode, as_int(0), scratch)
         miss, detail = scratch.prediction, scratch.luma_detail
         for y in range(height):
             for x in range(width):
                 miss[y, x] = (source[top + y, np.uint64(left + x)] - miss[y, x]) / step
         _fade_out(miss, plane.layout.shape[0] - top, plane.layout.shape[1] - left, height, width)
-        share = np.int64(0)
+        share = as_int(0)
         while True:
             state.bits = 0.0
             code_mode(stream, mode)
             if is_chroma:
-                code_number(stream, np.int64(SHARE_OUTPUTS), share)
+                code_number(stream, as_int(SHARE_OUTPUTS), share)
             transform(miss, height, width, scratch.trial, scratch.spare)
             cost = price * state.bits + _block_cost(scratch.trial, height, width)
             if mode >= FIRST_ANGLE and cost < least_angled:
@@ -151,7 +152,7 @@ def _fade_out(block: np.ndarray, n_rows: int, n_cols: int, height: int, width: i
 
 
 @kernel(fast=True)
-def _block_cost(values: np.ndarray, height: int, width: int) -> float:
+def _block_cost(values: np.ndarray, height: int, width: int) -> np.float32:
     total = np.float32(0)
     for y in range(height):
         for x in range(width):
@@ -167,7 +168,7 @@ def _take_share(miss: np.ndarray, detail: np.ndarray, height: int, width: int, s
         for x in range(width):
             product += miss[y, x] * detail[y, x]
             energy += detail[y, x] * detail[y, x]
-    share = np.int64(np.rint(min(max(8 * step * product / energy, -8.0), 8.0)))
+    share = as_int(np.rint(min(max(float(8 * step * product / energy), -8.0), 8.0)))
     for y in range(height):
         for x in range(width):
             miss[y, x] -= np.float32(share / (8 * step)) * detail[y, x]

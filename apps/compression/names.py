@@ -10,7 +10,7 @@ _RAW_DEFLATE = -15
 
 def pack_names(names: np.ndarray) -> bytes:
     """Differences as little-endian int64: all their first bytes, then all their second bytes, and so on; deflated."""
-    differences = np.diff(names.astype(np.int64), prepend=0)
+    differences: np.ndarray = np.diff(names.astype(np.int64), prepend=0)
     folded = (differences << 1 ^ differences >> 63).astype("<i8")  # 0, -1, 1, -2 become 0, 1, 2, 3
     return zlib.compress(folded.view(np.uint8).reshape(-1, 8).T.tobytes(), 9, _RAW_DEFLATE)
 

@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 
 from sspx import kernel
+from sspx.apps.compression.casts import as_int
 from sspx.apps.compression.entropy import ONE, READING, Stream, code_bit, predict, use_network
 from sspx.apps.compression.regions import number_regions
 from sspx.apps.compression.symbols import NUMBER_OUTPUTS, code_count, loudness
@@ -65,7 +66,7 @@ def _code_webs(
     """Code the first corner of each web in raster order, and walk from it."""
     state = stream.state
     stride = width + 1 + 2 * MARGIN
-    place = gap = n_webs = np.int64(0)  # `place` counts the top left corners of the pixels
+    place = gap = n_webs = as_int(0)  # `place` counts the top left corners of the pixels
     while True:
         following = place + 1
         at = (place // width + MARGIN) * stride + place % width + MARGIN
@@ -82,9 +83,9 @@ def _code_webs(
         state.features[6] = loudness((height * width - place) // (n_webs + 1)) // 4
         state.features[7] = loudness(place // (n_webs + 1)) // 4
         predict(state)
-        if not code_bit(stream, np.int64(_MORE_OUTPUT), np.int64(following < height * width)):
+        if not code_bit(stream, as_int(_MORE_OUTPUT), as_int(following < height * width)):
             return
-        gap = code_count(stream, np.int64(_ADDRESS_OUTPUTS), following - place - 1)
+        gap = code_count(stream, as_int(_ADDRESS_OUTPUTS), following - place - 1)
         place += gap + 1
         if place >= height * width:
             return
@@ -92,9 +93,9 @@ def _code_webs(
         state.features[3] = 0
         start = (place // width + MARGIN) * stride + place % width + MARGIN
         drawn[start] |= _VISITED
-        count = np.int64(0)
+        count = as_int(0)
         for heading in range(EAST if place >= width else SOUTH, WEST if place % width else SOUTH):
-            count = _draw(drawn, stride, start, heading, np.int64(0), np.int64(0), walkers, count)
+            count = _draw(drawn, stride, start, heading, as_int(0), as_int(0), walkers, count)
         while count:
             count = _visit(stream, drawn, truth, stride, start, walkers, count - 1)
 
@@ -149,7 +150,7 @@ def _visit(
     predict(state)
     # Go through the combinations that agree with what is known, the likeliest first. The last needs no decision.
     for ways in _COMBINATIONS:
-        if ways & ~unknown == found and (ways == found | unknown or code_bit(stream, ways, np.int64(ways == wanted))):
+        if ways & ~unknown == found and (ways == found | unknown or code_bit(stream, ways, as_int(ways == wanted))):
             found = ways
             break
 

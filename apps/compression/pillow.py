@@ -4,9 +4,10 @@
 for 16-bit colour, so such files open with 8 bits; `decompress` gives all 16.
 """
 
-from typing import IO, Any
+from typing import IO, Any, cast
 
 import numpy as np
+from numpy.typing import ArrayLike
 from PIL import Image, ImageFile
 
 from sspx.apps import compression
@@ -58,7 +59,7 @@ def _save(image: Image.Image, file: IO[bytes], filename: str | bytes) -> None:
         image = image.convert(("RGB" if image.mode == "RGB" else "L") + "A" * image.has_transparency_data)
     file.write(
         compression.compress(
-            image, metadata=metadata, **{name: settings[name] for name in _OPTIONS if name in settings}
+            cast(ArrayLike, image), metadata=metadata, **{name: settings[name] for name in _OPTIONS if name in settings}
         )
     )
 

@@ -49,9 +49,9 @@ def _to_pixels(planes: np.ndarray, peak: float, pixels: np.ndarray) -> None:
 
 
 @kernel(fast=True)
-def _to_sample(value: float, peak: float) -> int:
+def _to_sample(value: np.float32, peak: np.float32) -> np.int32:
     scaled = (value + np.float32(MIDDLE)) * (peak / np.float32(255)) + np.float32(0.5)
-    return np.int32(min(scaled, peak) if scaled > 0 else np.float32(0))
+    return np.int32(np.minimum(scaled, peak) if scaled > 0 else np.float32(0))
 
 
 def pad_to(planes: np.ndarray, shape: tuple[int, int]) -> np.ndarray:
@@ -75,7 +75,7 @@ def reduce(planes: np.ndarray, factor: int) -> np.ndarray:
     return np.ascontiguousarray(planes)
 
 
-def enlarge(planes: np.ndarray, factor: int, shape: tuple[int, int], softness: float) -> np.ndarray:
+def enlarge(planes: np.ndarray, factor: int, shape: tuple[int, ...], softness: float) -> np.ndarray:
     """Cubic interpolation to `shape`. `softness` is Mitchell's B: 0 is Catmull-Rom, and 1 the B-spline."""
     if factor == 1 and not softness:
         return planes

@@ -56,7 +56,7 @@ def predict_block(rim: np.ndarray, height: int, width: int, mode: int, out: np.n
 
 
 @kernel(fast=True)
-def _landing(depth: int, along: int, slope: float) -> float:
+def _landing(depth: int, along: int, slope: np.float32) -> np.float32:
     """How far from the corner a ray meets the main side; negative if it meets the other side first."""
     place = np.float32(along + 1) + np.float32(depth + 1) * slope
     return place if place >= 0 else -place / slope

@@ -14,10 +14,11 @@ LOWEST_PRICE, HIGHEST_PRICE = 1e-6, 1e9
 _SAMPLE_BLOCKS, _SIDE = 2000, 16
 _MAX_TRIALS, _MAX_APPROACHES = 30, 5
 _LOWEST, _HIGHEST, _FINEST = math.log(LOWEST_PRICE), math.log(HIGHEST_PRICE), 1e-3
-_USUAL_STEEPNESS = 0.6  # size falls, and error rises, about as the price to this power
+_DRIFT = 1.7  # the outlines and blocks of one price serve for a residual within this factor of it
+_USUAL_STEEPNESS = 0.7  # size falls, and error rises, about as the price to this power
 _ROUGHLY = 0.3  # from a file that misses by less than this, the right price can be guessed
-_WASTEFUL = 0.09  # a file that leaves more than this unused earns the search double patience
-_WATER, _BITS_PER_OCTAVE, _ERROR_SHARE = 0.85, 0.69, 1.15  # of the forecast, fitted on BSDS500's training images
+_WASTEFUL = 0.07  # a file that leaves more than this unused earns the search more patience
+_WATER, _BITS_PER_OCTAVE, _ERROR_SHARE = 0.85, 0.68, 1.15  # of the forecast, fitted on BSDS500's training images
 
 
 class Target(NamedTuple):
@@ -69,16 +70,15 @@ class Forecast:
 class Secant:
     """Proposes prices, learning from each file how size or error follows the price. Works on logarithms."""
 
-    def __init__(self, target: Target, margin: float) -> None:
-        self.target, self.margin = target, margin  # it aims this far inside the limit
+    def __init__(self, target: Target, steepness: float) -> None:
+        self.target, self.steepness = target, steepness
         self.sign = -1 if target.is_size else 1
-        self.steepness = _USUAL_STEEPNESS
         self.bracket = [_LOWEST, _HIGHEST]
         self.last: tuple[float, float] | None = None
 
-    def after(self, trial: Trial) -> float:
-        """The next price to try."""
-        place, miss = math.log(trial.price), self.sign * (self.target.overshoot(trial) + self.margin)
+    def after(self, trial: Trial, margin: float) -> float:
+        """The next price to try, aiming `margin` inside the limit."""
+        place, miss = math.log(trial.price), self.sign * (self.target.overshoot(trial) + margin)
         if self.last and self.last[0] != place:
             self.steepness = float(np.clip((miss - self.last[1]) / (place - self.last[0]), self.steepness / 2, 2))
         self.last = place, miss
@@ -90,12 +90,12 @@ class Secant:
         return math.exp(following if low <= following <= high else (low + high) / 2)
 
 
-def approach(encode: Callable[[float], Trial], target: Target, price: float) -> tuple[float, Trial]:
+def approach(encode: Callable[[float, float], Trial], target: Target, price: float) -> tuple[float, Trial]:
     """A price that is about right, from as few files as will do; and the last of those."""
-    secant = Secant(target, 0)
+    secant = Secant(target, _USUAL_STEEPNESS)
     for _ in range(_MAX_APPROACHES):
-        trial = encode(price)
-        price = secant.after(trial)
+        trial = encode(price, price)
+        price = secant.after(trial, 0)
         if abs(target.overshoot(trial)) < _ROUGHLY:
             break
     return price, trial
@@ -106,21 +106,35 @@ def cost_at(price: float, trial: Trial) -> float:
     return trial.cost + (price - trial.price) * 8 * len(trial.data) * (price / trial.price) ** (-_USUAL_STEEPNESS / 2)
 
 
-def search(encode: Callable[[float], Trial], target: Target, first: Trial, tolerance: float, patience: int) -> Trial:
+def search(
+    encode: Callable[[float, float], Trial], target: Target, first: Trial, tolerance: float, patience: int
+) -> Trial:
     """The best file found, starting from `first`. It misses the target only if no price can meet it.
 
-    The search ends when a file is within `tolerance` of the limit, or when one will do and `patience` trials are spent.
+    `encode` takes a price for the residual, and one for the base under it. Changing only the first is quick and smooth,
+    so it is done whenever it will reach. The search ends when a file is within `tolerance` of the limit, or when one
+    will do and `patience` trials are spent.
     """
-    secant, best, trial = Secant(target, tolerance / 2), first, first
+    margin, best, trial = tolerance / 2, first, first
+    outer = inner = Secant(target, _USUAL_STEEPNESS)
     for n_trials in range(1, _MAX_TRIALS):
         slack = -target.overshoot(best)
-        if 0 <= slack < tolerance or (slack >= 0 and n_trials > patience * (2 if slack > _WASTEFUL else 1)):
+        if 0 <= slack < tolerance or (slack >= 0 and n_trials > patience * (3 if slack > _WASTEFUL else 1)):
             break
         if slack < 0 and n_trials > patience:
-            secant.margin *= 2
-        price = secant.after(trial)
-        if price == trial.price:
+            margin = min(1.5 * margin, 1)
+        if trial.price == trial.base_price:
+            next_base = outer.after(trial, margin)
+            steepness = _USUAL_STEEPNESS * max(trial.residual_share, 1e-3)
+            # Only later files on a base allow for the restoring network, so the first is no bracket for them.
+            inner, price = Secant(target, steepness), Secant(target, steepness).after(trial, margin)
+        else:
+            price = inner.after(trial, margin)
+        if 1 / _DRIFT < price / trial.base_price < _DRIFT and price not in (trial.price, trial.base_price):
+            trial = encode(price, trial.base_price)
+        elif next_base != trial.base_price:
+            trial = encode(next_base, next_base)
+        else:
             break
-        trial = encode(price)
         best = min(best, trial, key=target.rank)
     return best

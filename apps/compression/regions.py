@@ -5,6 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from sspx import kernel
+from sspx.apps.compression.casts import as_int
 
 
 class Seams(NamedTuple):
@@ -39,7 +40,7 @@ def number_regions(joins_left: np.ndarray, joins_up: np.ndarray) -> np.ndarray:
 @kernel
 def _unite_runs(starts: np.ndarray, touches: np.ndarray, width: int, parent: np.ndarray) -> None:
     """Union-find in which the earlier run is always the parent; then `parent` is overwritten by region numbers."""
-    upper = lower = np.int64(0)
+    upper = lower = as_int(0)
     for at in touches:
         while lower + 1 < len(starts) and starts[lower + 1] <= at:
             lower += 1
@@ -61,7 +62,7 @@ def find_root(parent: np.ndarray, item: int) -> int:
     """The root of an item in a union-find forest, halving the path on the way."""
     while parent[item] != item:
         parent[item] = parent[parent[item]]
-        item = np.int64(parent[item])
+        item = as_int(parent[item])
     return item
 
 

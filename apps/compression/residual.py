@@ -10,6 +10,7 @@ import numpy as np
 
 from sspx import kernel
 from sspx.apps.compression.blocks import Layout, code_layout, describe_outlines, padded_shape, place_of
+from sspx.apps.compression.casts import as_int
 from sspx.apps.compression.cosines import SMALLEST, invert, scan_position
 from sspx.apps.compression.entropy import ONE, PRICING, Stream, predict, use_network
 from sspx.apps.compression.levels import (
@@ -112,12 +113,12 @@ def _code_blocks(
         _describe_block(state.features, plane, guide, block)
         describe_outlines(state.features, BLOCK_FEATURES - 5, outlines, top, left, height, width)
         predict(state)
-        mode = share = count = np.int64(0)
+        mode = share = count = as_int(0)
         if wish is not None:
             mode, share, count = choose_prediction(stream, plane, luma, is_chroma, block, step, wish, scratch)
         mode = code_mode(stream, mode)
         if is_chroma:
-            share = min(max(code_number(stream, np.int64(SHARE_OUTPUTS), share), -8), 8)
+            share = min(max(code_number(stream, as_int(SHARE_OUTPUTS), share), -8), 8)
         _describe_mode(state.features, BLOCK_FEATURES - 3, mode)
         state.features[6] = loudness(share)
         if wish is not None and count:
@@ -144,7 +145,7 @@ def _describe_block(features: np.ndarray, plane: Coded, guide: Coded, block: int
         if other >= 0:
             its = guide if k == 2 else plane
             area = its.layout.blocks[other, 2] * its.layout.blocks[other, 3]
-            _describe_mode(features, 7 + 6 * k, np.int64(its.notes[other, 0]))
+            _describe_mode(features, 7 + 6 * k, as_int(its.notes[other, 0]))
             features[10 + 6 * k] = signed_loudness(2 * its.notes[other, 1])
             features[11 + 6 * k] = loudness(its.notes[other, 2] * 1024 // area) // 2
             features[12 + 6 * k] = loudness(its.notes[other, 3] * 1024 // area) // 2
@@ -162,8 +163,8 @@ def _describe_mode(features: np.ndarray, at: int, mode: int) -> None:
 def _dequantise(plane: Coded, block: int, levels: np.ndarray, step: float, scratch: Scratch) -> None:
     """Keep the levels as context, and put the pixels that they stand for in ``scratch.values``."""
     top, left, height, width = place_of(plane.layout, block)
-    n_down = n_across = np.int64(1)
-    for index in range(np.int64(plane.notes[block, 2])):
+    n_down = n_across = as_int(1)
+    for index in range(as_int(plane.notes[block, 2])):
         down, across = scan_position(height, width, index)
         level = levels[down + PAD, across + PAD]
         if level:

@@ -15,6 +15,7 @@ from typing import NamedTuple
 import numpy as np
 
 from sspx import kernel
+from sspx.apps.compression.casts import as_int
 from sspx.apps.compression.hints import N_INPUTS, Hints, make_inputs
 from sspx.apps.compression.tiles import tile_product
 
@@ -171,7 +172,7 @@ def _descend_rows(
             )
             for x in range(width):
                 even[x], odd[x] = line[2 * x], line[2 * x + 1]
-        _mix_channels(layer, folded, np.int64(0), width, out, row * len(layer.bias))
+        _mix_channels(layer, folded, as_int(0), width, out, row * len(layer.bias))
         _finish_row(layer.bias, row, width, 0.0, np.inf, out)
 
 
@@ -185,7 +186,7 @@ def _ascend_rows(
     layer: Layer, source: np.ndarray, height: int, width: int, is_gate: bool, folded: np.ndarray, out: np.ndarray
 ) -> None:
     for row in range(1, height + 1):
-        _mix_channels(layer, source, row * layer.weights.shape[1], width, folded, np.int64(0))
+        _mix_channels(layer, source, row * layer.weights.shape[1], width, folded, as_int(0))
         for k in range(0, len(folded), 2):
             line, even, odd = (
                 out[2 * row - 1 + k // 2 % 2, k // 4, _MARGIN:],

@@ -10,6 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from sspx import kernel
+from sspx.apps.compression.casts import as_int
 from sspx.apps.compression.entropy import ONE, Stream, code_bit, code_plain, predict, use_network
 from sspx.apps.compression.symbols import NUMBER_OUTPUTS, code_number, loudness, signed_loudness
 
@@ -57,94 +58,112 @@ def code_samples(
 
 @kernel
 def _code_rows(stream: Stream, samples: np.ndarray, top: int, peak: int, bound: int, memory: _Memory) -> None:
-    rows, errors, weights, taps, _ = memory
-    features, step, width = stream.state.features, 2 * bound + 1, samples.shape[1]
+    rows, errors, width = memory.samples, memory.errors, samples.shape[1]
     for row in range(len(samples)):
         y = (top + row) % 3  # rows y - 1 and y - 2 are found by negative indices
-        is_repeat = True
-        for x in range(width):
-            for channel in range(samples.shape[2]):
-                is_repeat &= abs(samples[row, x, channel] - rows[channel, y - 1, x + _PAD]) <= bound
-        for k in range(1, stream.state.n_features):
-            features[k] = 0
-        features[36], features[37] = ONE, loudness(memory.repeats[0])
-        predict(stream.state)
-        is_repeat = code_bit(stream, np.int64(NUMBER_OUTPUTS), np.int64(is_repeat)) > 0
-        memory.repeats[0] = memory.repeats[0] + 1 if is_repeat else 0
-        features[36] = features[37] = 0
+        is_repeat = _code_repeat(stream, samples[row], y, bound, memory)
         for channel in range(samples.shape[2]):
             for k in range(_PAD):
                 rows[channel, y, k] = rows[channel, y - 1, _PAD]
                 rows[channel, y - 1, width + _PAD + k] = rows[channel, y - 1, width + _PAD - 1]
             for x in range(_PAD, width + _PAD):
                 if is_repeat:
-                    samples[row, x - _PAD, channel] = rows[channel, y, x] = rows[channel, y - 1, x]
+                    rows[channel, y, x] = rows[channel, y - 1, x]
                     errors[0, channel, y, x] = errors[1, channel, y, x] = errors[2, channel, y, x] = 0
-                    continue
-                west, north, north_west = rows[channel, y, x - 1], rows[channel, y - 1, x], rows[channel, y - 1, x - 1]
-                base, total, energy = (west + north) // 2, 1 << 15, 64
-                for k in range(len(_NEIGHBOURS)):
-                    taps[k] = rows[channel, y + _NEIGHBOURS[k, 0], x + _NEIGHBOURS[k, 1]] - base
-                for other in range(channel):
-                    its_base, at = (
-                        (rows[other, y, x - 1] + rows[other, y - 1, x]) // 2,
-                        len(_NEIGHBOURS) + other * _N_BEHIND,
-                    )
-                    taps[at] = rows[other, y, x] - its_base
-                    for k in range(_N_BEHIND - 1):
-                        taps[at + 1 + k] = rows[other, y + _NEIGHBOURS[k, 0], x + _NEIGHBOURS[k, 1]] - its_base
-                n_taps = len(_NEIGHBOURS) + channel * _N_BEHIND
-                for k in range(n_taps):
-                    total += weights[channel, k] * taps[k]
-                    energy += taps[k] * taps[k]
-                filtered = min(max(base + (total >> 16), 0), peak)
-                median = min(max(west + north - north_west, min(west, north)), max(west, north))
+                else:
+                    _code_sample(stream, samples[row, x - _PAD, channel], channel, y, x, peak, 2 * bound + 1, memory)
+                samples[row, x - _PAD, channel] = rows[channel, y, x]
 
-                filter_miss, median_miss = _nearby(errors, 0, channel, y, x), _nearby(errors, 1, channel, y, x)
-                guess = filtered if filter_miss < median_miss else median
-                shift = 0  # low bits of a large error are noise
-                while min(filter_miss, median_miss) // step >> shift > 64:
-                    shift += 1
-                unit = step << shift
-                features[1], features[2] = loudness(filter_miss // unit), loudness(median_miss // unit)
-                features[3], features[4] = ONE * (channel > 0), ONE * (filter_miss < median_miss)
-                features[5] = ONE // 2 + (total >> 12 & 15) - ONE if unit == 1 else 0
-                features[6], features[7] = _feature(filtered - guess, unit), _feature(median - guess, unit)
-                for k in range(6):
-                    there_y, there_x = y + _NEIGHBOURS[k, 0], x + _NEIGHBOURS[k, 1]
-                    features[8 + k] = _feature(taps[k] + base - guess, unit)
-                    features[14 + k] = _feature(np.int64(errors[2, channel, there_y, there_x]), unit)
-                    features[20 + k] = abs(features[14 + k])
-                features[26], features[27], features[28] = (
-                    ONE * (west == north_west),
-                    ONE * (north == north_west),
-                    ONE * (taps[1] == taps[3]),
-                )
-                features[29], features[30] = ONE * (guess == 0), ONE * (guess == peak)
-                for k in range(31, 36):
-                    features[k] = 0
-                if channel:
-                    features[31] = _feature(np.int64(errors[2, channel - 1, y, x]), unit)
-                    features[32] = loudness((abs(errors[2, channel - 1, y, x]) + abs(errors[2, 0, y, x])) // unit)
-                    features[33] = loudness(abs(errors[2, channel - 1, y, x + 1]) // unit)
-                    features[34] = ONE * (rows[channel - 1, y, x] == rows[channel - 1, y, x - 1])
-                    features[35] = ONE * (rows[channel - 1, y, x] == rows[channel - 1, y - 1, x])
-                predict(stream.state)
 
-                level = (samples[row, x - _PAD, channel] - guess + bound) // step + (1 << shift >> 1)
-                high = code_number(stream, np.int64(0), level >> shift)
-                level = (high << shift) + code_plain(stream, shift, level % (1 << shift)) - (1 << shift >> 1)
-                sample = min(max(guess + level * step, 0), peak)
-                samples[row, x - _PAD, channel] = rows[channel, y, x] = sample
-                errors[0, channel, y, x], errors[1, channel, y, x] = sample - filtered, sample - median
-                errors[2, channel, y, x] = sample - guess
-                correction = (
-                    ((sample - base) << 16) - total + (1 << 15) << 10
-                ) // energy  # normalised least mean squares
-                for k in range(n_taps):
-                    weights[channel, k] = min(
-                        max(weights[channel, k] + (correction * taps[k] + (1 << 15) >> 16), -1 << 20), 1 << 20
-                    )
+@kernel
+def _code_repeat(stream: Stream, line: np.ndarray, y: int, bound: int, memory: _Memory) -> int:
+    """Code whether the row above will do for this one."""
+    features, is_repeat = stream.state.features, as_int(1)
+    for x in range(len(line)):
+        for channel in range(line.shape[1]):
+            is_repeat &= abs(line[x, channel] - memory.samples[channel, y - 1, x + _PAD]) <= bound
+    for k in range(1, stream.state.n_features):
+        features[k] = 0
+    features[36], features[37] = ONE, loudness(memory.repeats[0])
+    predict(stream.state)
+    features[36] = features[37] = 0
+    is_repeat = code_bit(stream, as_int(NUMBER_OUTPUTS), is_repeat)
+    memory.repeats[0] = (memory.repeats[0] + 1) * is_repeat
+    return is_repeat
+
+
+@kernel
+def _code_sample(
+    stream: Stream, wanted: int, channel: int, y: int, x: int, peak: int, step: int, memory: _Memory
+) -> None:
+    rows, errors, weights, taps, _ = memory
+    features, n_taps = stream.state.features, len(_NEIGHBOURS) + channel * _N_BEHIND
+    base, total, energy = _gather_taps(rows, channel, y, x, taps), 1 << 15, 64
+    for k in range(n_taps):
+        total += weights[channel, k] * taps[k]
+        energy += taps[k] * taps[k]
+    filtered = min(max(base + (total >> 16), 0), peak)
+    west, north, north_west = taps[0], taps[1], taps[2]
+    median = base + min(max(west + north - north_west, min(west, north)), max(west, north))
+    filter_miss, median_miss = _nearby(errors, 0, channel, y, x), _nearby(errors, 1, channel, y, x)
+    guess = filtered if filter_miss < median_miss else median
+    shift = 0  # the low bits of a large error are noise
+    while min(filter_miss, median_miss) // step >> shift > 64:
+        shift += 1
+    unit = step << shift
+
+    features[1], features[2] = loudness(filter_miss // unit), loudness(median_miss // unit)
+    features[3], features[4] = ONE * (channel > 0), ONE * (filter_miss < median_miss)
+    features[5] = (total >> 12 & 15) - ONE // 2 if unit == 1 else 0
+    features[6], features[7] = _feature(filtered - guess, unit), _feature(median - guess, unit)
+    features[29], features[30] = ONE * (guess == 0), ONE * (guess == peak)
+    _describe_neighbours(features, memory, channel, y, x, base - guess, unit)
+    predict(stream.state)
+    level = (wanted - guess + step // 2) // step + (1 << shift >> 1)
+    high = code_number(stream, as_int(0), level >> shift)
+    level = (high << shift) + code_plain(stream, shift, level % (1 << shift)) - (1 << shift >> 1)
+    rows[channel, y, x] = sample = min(max(guess + level * step, 0), peak)
+
+    errors[0, channel, y, x], errors[1, channel, y, x] = sample - filtered, sample - median
+    errors[2, channel, y, x] = sample - guess
+    change = ((sample - base << 16) - total + (1 << 15) << 10) // energy  # normalised least mean squares
+    for k in range(n_taps):
+        weights[channel, k] = min(max(weights[channel, k] + (change * taps[k] + (1 << 15) >> 16), -1 << 20), 1 << 20)
+
+
+@kernel
+def _gather_taps(rows: np.ndarray, channel: int, y: int, x: int, taps: np.ndarray) -> int:
+    """Each channel's taps are measured from the mean of its west and north samples. Returns this channel's."""
+    for other in range(channel):
+        base, at = (rows[other, y, x - 1] + rows[other, y - 1, x]) // 2, len(_NEIGHBOURS) + other * _N_BEHIND
+        taps[at] = rows[other, y, x] - base
+        for k in range(_N_BEHIND - 1):
+            taps[at + 1 + k] = rows[other, y + _NEIGHBOURS[k, 0], x + _NEIGHBOURS[k, 1]] - base
+    base = (rows[channel, y, x - 1] + rows[channel, y - 1, x]) // 2
+    for k in range(len(_NEIGHBOURS)):
+        taps[k] = rows[channel, y + _NEIGHBOURS[k, 0], x + _NEIGHBOURS[k, 1]] - base
+    return base
+
+
+@kernel
+def _describe_neighbours(
+    features: np.ndarray, memory: _Memory, channel: int, y: int, x: int, offset: int, unit: int
+) -> None:
+    rows, errors, taps = memory.samples, memory.errors[2], memory.taps
+    for k in range(6):
+        features[8 + k] = _feature(taps[k] + offset, unit)
+        features[14 + k] = _feature(as_int(errors[channel, y + _NEIGHBOURS[k, 0], x + _NEIGHBOURS[k, 1]]), unit)
+        features[20 + k] = abs(features[14 + k])
+    features[26], features[27] = ONE * (taps[0] == taps[2]), ONE * (taps[1] == taps[2])
+    features[28] = ONE * (taps[1] == taps[3])
+    for k in range(31, 36):
+        features[k] = 0
+    if channel:
+        features[31] = _feature(as_int(errors[channel - 1, y, x]), unit)
+        features[32] = loudness((abs(errors[channel - 1, y, x]) + abs(errors[0, y, x])) // unit)
+        features[33] = loudness(abs(errors[channel - 1, y, x + 1]) // unit)
+        features[34] = ONE * (rows[channel - 1, y, x] == rows[channel - 1, y, x - 1])
+        features[35] = ONE * (rows[channel - 1, y, x] == rows[channel - 1, y - 1, x])
 
 
 @kernel(inline=True)

@@ -3,6 +3,7 @@
 import numpy as np
 
 from sspx import kernel
+from sspx.apps.compression.casts import as_int
 from sspx.apps.compression.entropy import PRICING, Stream, code_bit, code_plain
 
 NUMBER_OUTPUTS = 20  # outputs that one kind of number owns: its sign, then its size classes
@@ -18,7 +19,7 @@ def code_count(stream: Stream, outputs: int, count: int) -> int:
         if size_class == _LARGEST_CLASS:
             break
         output = outputs + min(1 + size_class, NUMBER_OUTPUTS - 1)
-        if not code_bit(stream, output, np.int64(count >= start + (1 << n_bits))):
+        if not code_bit(stream, output, as_int(count >= start + (1 << n_bits))):
             break
         start += 1 << n_bits
     return start + code_plain(stream, n_bits, count - start) if n_bits else start
@@ -28,7 +29,7 @@ def code_count(stream: Stream, outputs: int, count: int) -> int:
 def code_number(stream: Stream, outputs: int, number: int) -> int:
     """Code a signed number with the NUMBER_OUTPUTS outputs that start at `outputs`."""
     size = code_count(stream, outputs, abs(number))
-    return -size if size and code_bit(stream, outputs, np.int64(number < 0)) else size
+    return -size if size and code_bit(stream, outputs, as_int(number < 0)) else size
 
 
 @kernel

@@ -1,15 +1,15 @@
 """Each kernel beside a slow, obvious version."""
 
 import itertools
-from pathlib import Path
 
 import numpy as np
 import pytest
+from compression import reference
 from hypothesis import given
 from hypothesis import strategies as st
 from hypothesis.extra.numpy import array_shapes, arrays
 from PIL import Image
-from scipy import fft, ndimage
+from scipy import fft
 from skimage import measure
 
 from sspx.apps.compression import approximate, borders, cosines, cutting, entropy, hints, planes, restoration
@@ -148,34 +148,6 @@ def test_enlarging_is_bicubic_and_reducing_is_the_mean():
     assert np.allclose(planes.reduce(plane, 4)[0], means)
 
 
-def slow_network(inputs):
-    weights = np.load(Path(restoration.__file__).with_name("restoration.npz"))
-
-    def layer(name, x):
-        kernel = weights[f"{name}.weight"].astype(float)
-        if kernel.shape[-1] == 3:
-            out = np.array(
-                [sum(map(lambda plane, taps: ndimage.correlate(plane, taps, mode="constant"), x, k)) for k in kernel]
-            )
-        elif kernel.shape[-1] == 2:
-            out = np.einsum("ocij,cyixj->oyx", kernel, x.reshape(len(x), -1, 2, x.shape[2] // 2, 2))
-        else:
-            out = np.einsum("oc,cyx->oyx", kernel[..., 0, 0], x)
-        return out + weights[f"{name}.bias"][:, None, None]
-
-    def shuffle(x):
-        return x.reshape(-1, 2, 2, *x.shape[1:]).transpose(0, 3, 1, 4, 2).reshape(-1, 2 * x.shape[1], 2 * x.shape[2])
-
-    fine = layer("entry", inputs)[:, 1:-1, 1:-1].clip(-0.5, 0.5)
-    middle = layer("down1", fine).clip(0)
-    middle = (middle + layer("middle1", middle)).clip(0)
-    coarse = layer("down2", middle).clip(0)
-    coarse = (coarse + layer("coarse2", layer("coarse1", coarse).clip(0))).clip(0)
-    middle = (middle + shuffle(layer("up2", coarse))).clip(0)
-    out = layer("exit", fine * shuffle(layer("up1", middle))) / 4
-    return np.concatenate([shuffle(out[:4]), shuffle(out[4:].repeat(4, 0)) / 2])
-
-
 @pytest.mark.parametrize("piece", [512, 16])
 def test_the_restoring_network_matches_plain_convolutions_whole_or_in_pieces(piece, monkeypatch):
     monkeypatch.setattr(restoration, "_PIECE", piece)
@@ -186,4 +158,6 @@ def test_the_restoring_network_matches_plain_convolutions_whole_or_in_pieces(pie
     inputs = np.empty((54, hints.N_INPUTS, 74), np.float32)
     hints.make_inputs(picture, told, -1, -1, inputs, 0, 74)
     restoration.restore(picture, told, 0.5, result)
-    assert np.allclose(result, 15 * slow_network(inputs.swapaxes(0, 1).astype(float))[:, :101, :139], atol=1e-3)
+    assert np.allclose(
+        result, 15 / 4 * reference.network(inputs.swapaxes(0, 1).astype(float))[:, :101, :139], atol=1e-3
+    )
