@@ -20,7 +20,7 @@ from sspx.apps.compression.regions import Seams, find_seams
 from sspx.apps.compression.residual import Residual, Source, code_residual
 from sspx.apps.compression.samples import code_samples
 
-EMPHASIS_SIDE, MAX_EMPHASIS = 16, 4  # each level of emphasis on a square of this side divides the step by sqrt(2)
+EMPHASIS_SIDE, MAX_EMPHASIS = 16, 4  # each level that a square of this side lacks multiplies the step by sqrt(2)
 
 
 class Cartoon(NamedTuple):
@@ -49,7 +49,7 @@ def code_emphasis(stream: Stream, header: Header, emphasis: np.ndarray | None = 
     return samples[..., 0]
 
 
-def sample_emphasis(emphasis: np.ndarray, shape: tuple[int, int], spacing: int) -> np.ndarray:
+def sample_emphasis(emphasis: np.ndarray, shape: tuple[int, ...], spacing: int) -> np.ndarray:
     """The emphasis at the top left of each square in a grid of `shape`, with `spacing` pixels between them."""
     rows, cols = (
         np.minimum(np.arange(n) * spacing // EMPHASIS_SIDE, limit - 1)
@@ -80,7 +80,7 @@ def code_cartoon(
     steps = np.full(len(bases), step_of(header.region_index) / header.cell)
     if emphasis is not None:
         total = np.bincount(regions.ravel(), sample_emphasis(emphasis, header.grid_shape, header.cell).ravel())
-        steps *= 2 ** (-total / shapes.moments[:, 0, 0] / 2)
+        steps *= 2 ** ((MAX_EMPHASIS - total / shapes.moments[:, 0, 0]) / 2)
     values = None if grid is None else project(bases, correlate(grid, regions, shapes.box))
     seams = find_seams(regions, len(bases))
     polynomials = code_colours(stream, seams, shapes, bases, steps, style, header.n_colours, values)
@@ -98,7 +98,7 @@ def patch_steps(header: Header, emphasis: np.ndarray | None) -> np.ndarray:
     height, width = padded_shape(header.coded_shape)
     steps = np.full((height // SMALLEST, width // SMALLEST), step_of(header.residual_index), np.float32)
     if emphasis is not None:
-        steps *= 2 ** (sample_emphasis(emphasis, (height // SMALLEST, width // SMALLEST), SMALLEST) / -2)
+        steps *= 2 ** ((MAX_EMPHASIS - sample_emphasis(emphasis, steps.shape, SMALLEST)) / 2)
     return steps
 
 

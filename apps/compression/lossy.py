@@ -16,6 +16,7 @@ from sspx.apps.compression.exact import write_alpha
 from sspx.apps.compression.hints import Hints, gather_hints
 from sspx.apps.compression.layers import (
     EMPHASIS_SIDE,
+    MAX_EMPHASIS,
     Cartoon,
     code_cartoon,
     code_detail,
@@ -93,8 +94,9 @@ class LossyEncoder:
         self.emphasis = self.weights = None
         if saliency is not None:
             coarse = reduce(saliency[None], EMPHASIS_SIDE * header.shrink)[0]
-            self.emphasis = np.ceil(_EMPHASIS_LEVELS * coarse / max(coarse.max(), 1e-9) - 0.3).astype(np.uint16)
-            self.weights = _spread(2 ** self.emphasis.astype(np.float32), EMPHASIS_SIDE, header.coded_shape)
+            levels = np.ceil(_EMPHASIS_LEVELS * coarse / max(coarse.max(), 1e-9) - 0.3)
+            self.emphasis = (MAX_EMPHASIS - _EMPHASIS_LEVELS + levels).astype(np.uint16)
+            self.weights = _spread(2 ** (levels - _EMPHASIS_LEVELS), EMPHASIS_SIDE, header.coded_shape)
         self.drafters: dict[int, Drafter] = {}
         self.alphas: dict[int, tuple[bytes, float]] = {}
         self.base: _Base | None = None

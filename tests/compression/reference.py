@@ -109,7 +109,7 @@ def decode(data):
         return pixels.cumsum(0).astype(dtype) if extra[0] else pixels
 
     head.size = -(-np.array([height, width]) // shrink)
-    emphasis = samples(reader, *-(-head.size // 16), 1, 4, 0)[..., 0] if flags & 16 else np.zeros((1, 1))
+    emphasis = 4 - samples(reader, *-(-head.size // 16), 1, 4, 0)[..., 0] if flags & 16 else np.zeros((1, 1))
     head.e = lambda y, x: emphasis[np.minimum(y // 16, len(emphasis) - 1), np.minimum(x // 16, emphasis.shape[1] - 1)]
     head.style = 4 * head.cell, 2 * head.softness, region_index // 4 - 40
     regions = outlines(reader, head, *map(int, -(-head.size // head.cell)))
@@ -214,7 +214,7 @@ def quadratics(reader, head, regions):
         own = SimpleNamespace(origin=(rows[0], cols[0]), area=len(rows), q=np.zeros((3, 6), int), p=np.zeros((3, 6)))
         gram = terms(own, rows, cols) @ terms(own, rows, cols).T
         basis = np.linalg.inv(np.linalg.cholesky(gram + np.diag([0, *(0.001 + 1e-9 * gram.diagonal()[1:])])))
-        size = step(head.region_index) / head.cell * 2 ** (-head.e(head.cell * rows, head.cell * cols).mean() / 2)
+        size = step(head.region_index) / head.cell * 2 ** (head.e(head.cell * rows, head.cell * cols).mean() / 2)
         seam = [(a, b) for a, b in pairs if max(regions[a], regions[b]) == index]
         sampled = [(done[min(regions[a], regions[b])], np.add(a, b) / 2) for a, b in seam[:: 1 + len(seam) // 16]]
         f[4:8], q = [L(x) // 2 for x in (own.area, len(seam), np.ptp(rows), np.ptp(cols))], own.q
@@ -319,7 +319,7 @@ def residual(reader, head, regions):
             q, own.count = levels(reader, h, w, others)
             own.q, area = q.clip(-127, 127), np.s_[top : top + h, left : left + w]
             ours, lumas = (picture(planes[k], head.size, owner, index, boxes[index], own.mode) for k in (c, 0))
-            values = fft.idctn(q * step(head.residual_index) * 2 ** (-head.e(y, x) / 2), norm="ortho")
+            values = fft.idctn(q * step(head.residual_index) * 2 ** (head.e(y, x) / 2), norm="ortho")
             planes[c][area] = ours + own.share / 8 * (planes[0][area] - lumas) + values
     return planes[:, : head.size[0], : head.size[1]], coded[0]
 
