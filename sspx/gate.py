@@ -171,7 +171,9 @@ def channel_extremes(image: np.ndarray, mask: np.ndarray | None) -> tuple[np.nda
         low = np.minimum(low, strip.min(0).T.copy().min(1))
         high = np.maximum(high, strip.max(0).T.copy().max(1))
     if not (np.isfinite(low).all() and np.isfinite(high).all()):
-        raise ValueError("image holds NaN or infinity; pass mask= with those pixels False, or replace them")
+        raise ValueError(
+            "image holds NaN or infinity; replace those pixels, or give segment a mask= that is False on them"
+        )
     return low, high
 
 

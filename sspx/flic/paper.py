@@ -7,14 +7,13 @@ import numpy as np
 from sspx import gate
 from sspx.compiling import kernel
 from sspx.flic.grid import first_cells
-from sspx.flic.move import AREA, COLOUR, Metric, gain, measure_seeds, transfer
+from sspx.flic.move import AREA, COL, COLOUR, ROW, Metric, gain, seeds_of, transfer
 from sspx.pyramid import STEP
 from sspx.regions.connectivity import claim_strays
 from sspx.regions.pieces import largest_pieces
 from sspx.regions.tally import empty_boxes, widen
-from sspx.request import Request
+from sspx.request import COMPACTNESS, Request
 
-_M = 8.0  # the weight of position at the default compactness
 _PIXELS_PER_CALL = 1 << 22  # returning to Python now and then lets Ctrl-C through
 
 _AROUND = np.array([(1, 0), (1, 2), (0, 1), (2, 1), (0, 0), (0, 2), (2, 0), (2, 2)])  # sides, then corners
@@ -53,13 +52,15 @@ def flic_paper(request: Request, settings: FlicPaper) -> tuple[np.ndarray, int]:
     """Bordered labels and their count. A superpixel's last pixel stays, and its largest piece survives."""
     level = request.level
     labels, count = first_cells(request, level, np.ones(level.shape, f32))
-    metric = Metric(f32((_M * request.compactness / STEP) ** 2 * count / level.area), f32(1))
+    metric = Metric(f32((COMPACTNESS * request.compactness / STEP) ** 2 * count / level.area), f32(1))
     batch = max(1, _PIXELS_PER_CALL * count // level.area)
-    seeds = measure_seeds(level, labels, count)
     for _ in range(settings.rounds):
-        boxes, errors = empty_boxes(count, level.shape), np.zeros(count)
-        _survey(level.planes, labels, seeds, boxes, errors)
-        entropy = errors / seeds[:, AREA]  # the paper's name for the variance of colour
+        boxes = empty_boxes(count, level.shape)
+        sums, squares = np.zeros((count, COLOUR + len(level.planes))), np.zeros(count)
+        _survey(level.planes, labels, np.empty(labels.shape[1], u32), boxes, sums, squares)
+        seeds = seeds_of(sums)
+        entropy = squares / sums[:, AREA] - (seeds[:, COLOUR:] ** 2).sum(1)
+        # "Colour entropy" is the variance; the most mixed superpixels go first.
         order = np.argsort(-entropy, kind="stable").astype(np.int32)
         for start in range(0, count, batch):
             _scan(level.planes, labels, seeds, boxes, order[start : start + batch], metric, settings.neighbours)
@@ -69,20 +70,32 @@ def flic_paper(request: Request, settings: FlicPaper) -> tuple[np.ndarray, int]:
 
 
 @kernel(fast=True)
-def _survey(planes: np.ndarray, labels: np.ndarray, seeds: np.ndarray, boxes: np.ndarray, errors: np.ndarray) -> None:
-    """Each superpixel's box and squared error in the first three planes, a run of pixels at a time."""
+def _survey(
+    planes: np.ndarray, labels: np.ndarray, ends: np.ndarray, boxes: np.ndarray, sums: np.ndarray, squares: np.ndarray
+) -> None:
+    """Each superpixel's box, the sums of its seed and the sum of its squared colours, a run of pixels at a time."""
     for row in range(len(labels) - 2):
-        here, start, error = labels[row + 1], 0, f32(0)
+        here, runs, start = labels[row + 1], 0, u32(0)
         for left in range(len(here) - 2):
-            label = u32(max(here[left + 1], 0))
-            for channel in range(3):
-                error += (f32(planes[channel, row + 1, left + 1]) - seeds[label, COLOUR + channel]) ** 2
-            if here[left + 2] != here[left + 1]:
-                if here[left + 1] >= 0:
-                    errors[label] += error
-                    widen(boxes[label], row, start)
-                    widen(boxes[label], row, left)
-                start, error = left + 1, f32(0)
+            ends[u32(runs)] = left + 1
+            runs += here[left + 1] != here[left + 2]
+        for end in ends[:runs]:
+            if here[end] >= 0:
+                label, length = u32(here[end]), end - start
+                widen(boxes[label], row, start)
+                widen(boxes[label], row, end - 1)
+                sums[label, AREA] += length
+                sums[label, ROW] += length * row
+                sums[label, COL] += length * (start + end - 1) / 2
+                for channel in range(len(planes)):
+                    total, square, col = 0, 0, start
+                    while col < end:
+                        col = u32(col + 1)
+                        value = planes[channel, row + 1, col]
+                        total, square = total + value, square + value * value
+                    sums[label, COLOUR + channel] += total
+                    squares[label] += square
+            start = end
 
 
 @kernel(fast=True)
@@ -124,7 +137,7 @@ def _scan(
                         widen(boxes[u32(rival)], row, left)
 
 
-@kernel(fast=True, inline=True)
+@kernel(fast=True)
 def _nearest(
     planes: np.ndarray, row: int, left: int, labels: np.ndarray, seeds: np.ndarray, own: int, count: int, metric: Metric
 ) -> int:
