@@ -28,7 +28,7 @@ import sspx
 from sspx.apps import compression
 from sspx.apps.compression.comparison import PEERS, peer_curve
 
-RATES = (0.02, 0.04, 0.08, 0.12, 0.3, 0.8, 1.5)
+RATES = (0.02, 0.04, 0.08, 0.12, 0.3, 0.8)
 LAYERS = ("outlines", "quadratics", "residual")
 
 
@@ -39,7 +39,7 @@ def ssim(image, decoded):
 
 def peers_of(image):
     """Each peer's rows of (bytes, PSNR, SSIM)."""
-    path = Path(tempfile.gettempdir()) / f"sspx-peers-{zlib.crc32(image.tobytes())}.npz"
+    path = Path(tempfile.gettempdir()) / f"sspx-peer-curves-{zlib.crc32(image.tobytes())}.npz"
     if not path.exists():
         curves = {
             name: [(n, psnr, ssim(image, decoded)) for n, psnr, decoded in peer_curve(image, name)] for name in PEERS

@@ -2,6 +2,7 @@
 
 import io
 from collections.abc import Callable
+from operator import itemgetter
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
@@ -46,12 +47,17 @@ def run_peer(image: np.ndarray, name: str, quality: int, shrink: int = 1) -> Res
 
 def peer_curve(image: np.ndarray, name: str) -> list[Result]:
     """A peer's best files, smallest first. Small files are better made at a half or a quarter of the size."""
-    results = [run_peer(image, name, quality, shrink) for shrink in (1, 2, 4) for quality in _QUALITIES]
-    curve: list[Result] = []
-    for result in sorted(results, key=lambda result: result.n_bytes):
-        if not curve or result.psnr > curve[-1].psnr:
-            curve.append(result)
-    return curve
+    ladders = [
+        sorted((run_peer(image, name, q, shrink) for q in _QUALITIES), key=itemgetter(0)) for shrink in (1, 2, 4)
+    ]
+
+    def best_psnr(n_bytes: int) -> float:
+        return max(
+            float(np.interp(np.log(n_bytes), np.log([r.n_bytes for r in ladder]), [r.psnr for r in ladder], left=0))
+            for ladder in ladders
+        )
+
+    return sorted((r for ladder in ladders for r in ladder if r.psnr >= best_psnr(r.n_bytes) - 1e-9), key=itemgetter(0))
 
 
 def compare(

@@ -11,7 +11,8 @@ from numpy.typing import ArrayLike
 import sspx
 from sspx.apps.compression.bounded import encode_bounded
 from sspx.apps.compression.container import Header, check_size
-from sspx.apps.compression.lossy import Trial
+from sspx.apps.compression.decoder import decompress
+from sspx.apps.compression.lossy import Trial, squared_error
 from sspx.apps.compression.names import NAMES_KEY, pack_names
 from sspx.apps.compression.planning import EFFORTS, encode_lossy, is_flat
 from sspx.apps.compression.prices import HIGHEST_PRICE, Target
@@ -19,7 +20,9 @@ from sspx.apps.compression.regions import connected_regions
 
 DEFAULT_EFFORT, MAX_EFFORT = 2, len(EFFORTS) - 1
 DEFAULT_QUALITY = 75
-_QUALITIES, _OCTAVES_OF_PRICE = (0, 75, 90, 100), (13.3, 5.5, 3.4, 0.5)  # about 25, 38, 41 and 48 dB on photographs
+_QUALITIES, _OCTAVES_OF_PRICE = (0, 75, 90, 100), (13.3, 5.5, 3.4, 0.5)  # about 25, 37, 41 and 48 dB on photographs
+_ALMOST_EXACT = 0.02  # a mean squared error below which no lossy file is worth trying
+_SAFETY = 0.999  # room for a decoder that rounds a few pixels the other way
 _DENSE_BITS = 0.8  # per sample; a lossy file beyond this may be larger than an exact one
 
 
@@ -110,7 +113,9 @@ def compress(
     elif psnr is not None:
         target = Target(False, max(pixels.size * 255**2 * 10 ** (-psnr / 10) * (1 - 1e-9), 1e-29))
         allowed = target.limit / pixels.size * (header.peak / 255) ** 2  # mean squared error, in the image's units
-        best = lossy(target) if allowed > 0.02 else bounded(0)
+        best = lossy(Target(False, target.limit * _SAFETY)) if allowed > _ALMOST_EXACT else bounded(0)
+        decoded = decompress(best.data).reshape(pixels.shape)
+        best = best._replace(error=squared_error(decoded, pixels) * (255 / header.peak) ** 2)
         if target.overshoot(best) > 0 or (best.error and may_be_beaten(best)):
             bound = int(math.sqrt(3 * allowed + 0.25) - 0.5)  # errors spread evenly within it have this mean square
             best = min(best, *map(bounded, {0, min(bound, header.peak)}), key=target.rank)

@@ -119,7 +119,7 @@ class LossyEncoder:
             else base.rest - pad_to(self.last_change, padded_shape(header.coded_shape))
         )
         self.last_change = None
-        source = Source(wanted, base.cuts, price / step_of(header.residual_index) ** 2, 1 if self.care else 4)
+        source = Source(wanted, base.cuts, price / step_of(header.residual_index) ** 2, not self.care)
         stream = entropy.fork(base.stream)
         residual = code_detail(stream, header, self.emphasis, base.cartoon, source)
         del wanted, source

@@ -92,11 +92,11 @@ def choose_prediction(
     is_chroma: bool,
     block: int,
     step: float,
-    wish: tuple[np.ndarray, float, int],
+    wish: tuple[np.ndarray, float, bool],
     scratch: Scratch,
 ) -> tuple[int, int, int]:
     """The best mode and share, and how many levels are worth trying. Leaves the coefficients in ``scratch.values``."""
-    source, price, stride = wish
+    source, price, is_hasty = wish
     state = stream.state
     top, left, height, width = place_of(plane.layout, block)
     writing, bits = state.mode, state.bits
@@ -105,7 +105,7 @@ def choose_prediction(
     best_angle = centre = HORIZONTAL
     least = least_angled = np.inf
     # After the two plain modes come every fourth direction, then those two and one away from the best so far.
-    for attempt in range(4 if is_chroma else 6 if stride > 2 else 10):
+    for attempt in range(4 if is_chroma else 6 if is_hasty else 10):
         if attempt < 6:
             mode = (NOTHING, SMOOTH, HORIZONTAL, VERTICAL, FIRST_ANGLE, FIRST_ANGLE + 8)[attempt]
         else:

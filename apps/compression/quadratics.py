@@ -67,7 +67,7 @@ def approximate(image: ArrayLike, labels: ArrayLike) -> np.ndarray:
             fitted = np.rint(fitted).clip(limits.min, np.nextafter(limits.max + 1.0, 0))
         result[..., channel] = fitted > 0.5 if pixels.dtype.kind == "b" else fitted
     result[outside] = pixels[outside]
-    return result.reshape(np.shape(image))
+    return result[..., 0] if pixels.shape[2] == 1 and np.ndim(image) == 2 else result
 
 
 def measure_shapes(regions: np.ndarray, n_regions: int) -> Shapes:

@@ -39,7 +39,7 @@ class Source(NamedTuple):
     planes: np.ndarray  # float32 (C, padded height, padded width)
     cuts: tuple[np.ndarray, ...]  # for luma, and for chroma if there is any
     price: float  # the squared steps that one bit is worth
-    mode_stride: int  # try every direction, or every second or fourth
+    is_hasty: bool  # try only every fourth direction
 
 
 class Residual(NamedTuple):
@@ -78,7 +78,7 @@ def code_residual(
             layout, pixels[channel], np.zeros(pixels.shape[1:], np.int8), np.zeros((len(layout.blocks), 4), np.int32)
         )
         stream.state["features"][:4] = ONE * (channel == 1), ONE * (channel == 2), ONE * style[0], style[1] // 4 - 40
-        wish = source and (source.planes[channel], source.price, source.mode_stride)
+        wish = source and (source.planes[channel], source.price, source.is_hasty)
         for first in range(0, len(layout.blocks), _BATCH_BLOCKS):
             last = min(first + _BATCH_BLOCKS, len(layout.blocks))
             _code_blocks(stream, plane, guide, luma.pixels, outlines, steps, first, last, wish, scratch, levels)
@@ -99,7 +99,7 @@ def _code_blocks(
     steps: np.ndarray,
     first: int,
     last: int,
-    wish: tuple[np.ndarray, float, int] | None,
+    wish: tuple[np.ndarray, float, bool] | None,
     scratch: Scratch,
     levels: np.ndarray,
 ) -> None:

@@ -21,7 +21,7 @@ from sspx.apps.compression.tiles import tile_product
 
 _LINES, _LANES = 4, 64  # the tile of outputs that stays in registers
 _MARGIN = 16  # columns on the left of a tensor, a cache line; the last of them is the convolution's padding
-_PIECE, _OVERLAP = 512, 24  # large pictures go piece by piece; both at half size. The network sees 18 pixels far
+_PIECE, _OVERLAP = 512, 24  # large pictures go piece by piece; both at half size. The network sees 15 pixels far
 _multiply, _multiply_shifted = tile_product(_LINES, _LANES), tile_product(_LINES, _LANES, 3)
 
 
