@@ -27,6 +27,7 @@ from .gate import MAX_PIXELS as MAX_PIXELS
 from .gate import as_image as as_image
 from .gate import as_labels as as_labels
 from .gate import as_map as as_map
+from .gate import as_mask as as_mask
 from .geodesic.density import density as density
 from .geodesic.paper import GeodesicPaper as GeodesicPaper
 from .regions.graph import adjacency_graph as adjacency_graph

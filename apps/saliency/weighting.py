@@ -66,9 +66,11 @@ def segment(
     >>> len(np.unique(labels[:, 60:])) > 2 * len(np.unique(labels[:, :50]))
     True
     """
-    image = sspx.as_image(image, options.pop("channel_axis", -1))
+    given_image, channel_axis = image, options.pop("channel_axis", -1)
+    image = sspx.as_image(image, channel_axis)
+    options["mask"] = sspx.as_mask(options.get("mask"), image.shape, given_image, channel_axis)
     if saliency is None:
-        saliency = gbvs(_without_masked(image, options.get("mask")))
+        saliency = gbvs(_without_masked(image, options["mask"]))
     weights = importance(saliency, image.shape, strength=strength)
     if weights.min() < weights.max():
         given = options.get("importance")

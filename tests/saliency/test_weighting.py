@@ -56,3 +56,10 @@ def test_the_figure_shows_a_slower_front_on_what_is_salient():
     before, after = (axes[k].images[0].get_array()[..., 0] for k in (1, 4))
     assert after[SALIENT].mean() < before[SALIENT].mean() / 2
     np.testing.assert_array_equal(after[~SALIENT], before[~SALIENT])
+
+
+def test_a_masked_array_brings_its_mask():
+    image, hidden = np.eye(40), np.tri(40, k=-9) > 0
+    labels = saliency.segment(np.ma.masked_array(image, hidden), 9)
+    assert np.array_equal(labels, saliency.segment(image, 9, mask=~hidden))
+    assert (labels[hidden] == -1).all()
