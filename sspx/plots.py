@@ -83,7 +83,7 @@ def draw_mean_colours(image: ArrayLike, labels: ArrayLike) -> np.ndarray:
     picture = as_rgb(image)
     rows, _ = as_labels(labels, picture.shape[:2])
     palette = np.rint(sspx.pool(picture, rows)).astype(np.uint8)
-    return np.vstack([palette, np.zeros(3, np.uint8)])[rows]
+    return sspx.paint(palette, rows)
 
 
 def draw_tracks(image: ArrayLike, labels: ArrayLike) -> np.ndarray:

@@ -7,6 +7,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from sspx import gate, pyramid
+from sspx.edges import is_gradient
 from sspx.flic.paper import FlicPaper, flic_paper
 from sspx.flic.tuned import flic
 from sspx.geodesic.paper import GeodesicPaper, geodesic_paper
@@ -82,7 +83,7 @@ def segment(
     if not isinstance(method, GeodesicPaper | FlicPaper) and method not in METHODS:
         raise ValueError(f"method must be one of {', '.join(METHODS)}, got {method!r}")
     method = FlicPaper() if method == "flic-paper" else GeodesicPaper() if method == "geodesic-paper" else method
-    if (method == "flic" or isinstance(method, FlicPaper)) and not (isinstance(edges, str) and edges == "gradient"):
+    if (method == "flic" or isinstance(method, FlicPaper)) and not is_gradient(edges):
         raise ValueError("FLIC compares colours and has no use for edges=; use method='geodesic'")
     request = make_request(
         image,

@@ -65,10 +65,7 @@ def matte(alpha: np.ndarray, guide: np.ndarray) -> np.ndarray:
 def _band(alpha: np.ndarray, radius: int) -> np.ndarray:
     """Flat indices of the pixels within `radius` of a change in opacity."""
     band = np.zeros(alpha.shape, bool)
-    changes = np.zeros(alpha.shape, bool)
-    changes[:-1] = alpha[:-1] != alpha[1:]
-    changes[:, :-1] |= alpha[:, :-1] != alpha[:, 1:]
-    _widen(np.flatnonzero(changes), radius, band)
+    _widen(np.flatnonzero(sspx.metrics.boundaries(alpha)), radius, band)
     return np.flatnonzero(band)
 
 

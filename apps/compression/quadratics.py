@@ -165,15 +165,22 @@ def _measure_shapes(regions: np.ndarray, box: np.ndarray, moments: np.ndarray) -
                 power *= row - box[region, 0]
 
 
+@kernel(inline=True)
+def _run_end(regions: np.ndarray, row: int, first: int) -> int:
+    """The column just past the run of one region that starts at (row, first)."""
+    end = first + 1
+    while end < regions.shape[1] and regions[row, end] == regions[row, first]:
+        end += 1
+    return end
+
+
 @kernel
 def _correlate(planes: np.ndarray, regions: np.ndarray, box: np.ndarray, sums: np.ndarray) -> None:
     height, width = regions.shape
     for row in range(height):
         first = 0
         while first < width:
-            region, end = regions[row, first], first + 1
-            while end < width and regions[row, end] == region:
-                end += 1
+            region, end = regions[row, first], _run_end(regions, row, first)
             y = np.float64(row - box[region, 0])
             for channel in range(len(planes)):
                 s0 = s1 = s2 = 0.0
@@ -191,9 +198,7 @@ def _render(polynomials: np.ndarray, regions: np.ndarray, box: np.ndarray, plane
     for row in range(height):
         first = 0
         while first < width:
-            region, end = regions[row, first], first + 1
-            while end < width and regions[row, end] == region:
-                end += 1
+            region, end = regions[row, first], _run_end(regions, row, first)
             y, x = np.float64(row - box[region, 0]), np.float64(first - box[region, 1])
             for channel in range(len(planes)):
                 run = planes[channel, row, first:end]

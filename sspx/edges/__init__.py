@@ -71,6 +71,11 @@ def as_edges(edges: str | ArrayLike, shape: tuple[int, ...], mask: np.ndarray | 
     return plane / max(plane.max(), 1)
 
 
+def is_gradient(edges: object) -> bool:
+    """Whether `edges` names the gradient. Comparing an array with the name would compare each element."""
+    return isinstance(edges, str) and edges == "gradient"
+
+
 def detect(level: Level, edges: str | np.ndarray, n_segments: int, workers: int = 1) -> np.ndarray:
     """An edge map in [0, 1] at a level's size."""
     if not isinstance(edges, str):

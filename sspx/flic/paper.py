@@ -121,7 +121,7 @@ def _scan(
                         continue
                     sides = here[left], here[left + 2], above[left + 1], below[left + 1]
                     inner = (sides[0] == own) & (sides[1] == own) & (sides[2] == own) & (sides[3] == own)
-                    if (here[left + 1] != own) | (inner & (neighbours == 4)):
+                    if inner & (neighbours == 4):
                         continue
                     # Most border pixels have one rival, which takes no search.
                     rival, several = own, neighbours == 8

@@ -3,7 +3,7 @@
 import numpy as np
 from numpy.typing import ArrayLike
 
-from sspx.edges import detect
+from sspx.edges import detect, is_gradient
 from sspx.edges.gradient import gradient_edges
 from sspx.request import Request, make_request
 
@@ -32,7 +32,7 @@ def density(
 
 def density_for(request: Request) -> np.ndarray:
     """The density of a checked request. Compactness scales ν."""
-    if isinstance(request.edges, str) and request.edges == "gradient":
+    if is_gradient(request.edges):
         strength = gradient_edges(request.level, request.n_segments, request.workers)
     else:
         strength = detect(request.level, request.edges, request.n_segments, request.workers)

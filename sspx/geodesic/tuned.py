@@ -66,7 +66,7 @@ def gather_evidence(request: Request, cell: int = _WORKING_CELL) -> Evidence:
     """Build the pyramid and detect edges. The gradient is left raw, since the perceptron does Eq. 2's normalising."""
     least_area = max(_WORKING_AREA, cell * request.n_segments)
     levels = pyramid.build(request.level, least_area, request.workers)
-    if isinstance(request.edges, str) and request.edges == "gradient":
+    if edges.is_gradient(request.edges):
         return Evidence(levels, gradient(levels[-1], request.workers), _GRADIENT, perceptron("gradient"))
     strength = edges.detect(levels[-1], request.edges, request.n_segments, request.workers)
     return Evidence(levels, strength, _LEARNED, perceptron("learned"))
