@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike
 
-from sspx.gate import as_image, as_labels
+from sspx.inputs.gate import as_image, as_labels
 
 # B of Eq. 27: a superpixel leaks into a segment only if more than this share of it lies there.
 LEAK_SHARE = 0.05

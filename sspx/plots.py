@@ -8,7 +8,7 @@ from numpy.typing import ArrayLike
 import sspx
 from sspx import metrics
 from sspx.files.atomic import PathLike, atomic_path
-from sspx.gate import as_image, as_labels
+from sspx.inputs.gate import as_image, as_labels
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes

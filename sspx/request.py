@@ -6,10 +6,10 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike
 
-from sspx import gate
-from sspx.colour import Recipe, first_level, recipe_for
 from sspx.edges import as_edges
-from sspx.pyramid import Level
+from sspx.inputs import gate
+from sspx.inputs.colour import Recipe, first_level, recipe_for
+from sspx.inputs.pyramid import Level
 
 COMPACTNESS = 10.0  # the default, for which every method is tuned
 _MOST_COMPACT = 1e4  # a lattice long before this

@@ -6,12 +6,12 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from sspx import gate, pyramid
 from sspx.edges import is_gradient
 from sspx.flic.paper import FlicPaper, flic_paper
 from sspx.flic.tuned import flic
 from sspx.geodesic.paper import GeodesicPaper, geodesic_paper
 from sspx.geodesic.tuned import gather_evidence, geodesic, weighed_tally
+from sspx.inputs import gate, pyramid
 from sspx.regions.exact import make_exact, refuse_islands
 from sspx.regions.merging import merge, rename
 from sspx.regions.tally import shrunk

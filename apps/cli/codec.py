@@ -9,12 +9,12 @@ from typer import Argument, Option
 
 import sspx
 from sspx.apps.cli import options
+from sspx.apps.cli.batches import Task
 from sspx.apps.cli.figures import saliency_map
 from sspx.apps.cli.options import SALIENCY_MODELS, Batch, given, load_maps, name_or_file, output
 from sspx.apps.cli.outputs import FIGURE_SUFFIXES, Output
 from sspx.apps.cli.printing import MISTAKES, complain, explain, say, say_json
 from sspx.apps.cli.running import Progress, run_files
-from sspx.experiments.batches import Task
 from sspx.files import atomic_path
 from sspx.files.formats import EXIF_SUFFIXES, LABEL_SUFFIXES, WRITABLE_SUFFIXES, list_files
 

@@ -8,10 +8,10 @@ from typer import BadParameter, Option
 
 import sspx
 from sspx.apps.cli import options
+from sspx.apps.cli.batches import Task
 from sspx.apps.cli.options import EDGE_MODELS, Batch, given, load_maps, name_or_file, output
 from sspx.apps.cli.outputs import FIGURE_SUFFIXES, Output
 from sspx.apps.cli.running import Progress, run_files
-from sspx.experiments.batches import Task
 from sspx.files import atomic_path
 from sspx.files.formats import LABEL_SUFFIXES, WRITABLE_SUFFIXES
 

@@ -6,8 +6,8 @@ from collections.abc import Collection, Iterable
 from pathlib import Path
 from typing import NamedTuple
 
-from sspx.experiments import batches
-from sspx.experiments.batches import Task
+from sspx.apps.cli import batches
+from sspx.apps.cli.batches import Task
 from sspx.files.formats import IMAGE_SUFFIXES
 
 FIGURE_SUFFIXES = (".png", ".jpg", ".jpeg", ".svg", ".pdf")

@@ -11,12 +11,12 @@ from typing import Any
 import typer
 
 import sspx
+from sspx.apps.cli import batches
+from sspx.apps.cli.batches import Task
+from sspx.apps.cli.ledger import Ledger
 from sspx.apps.cli.options import Batch
 from sspx.apps.cli.outputs import Output, check_outputs, check_suffix, names_a_file, names_a_folder
 from sspx.apps.cli.printing import MISTAKES, complain, explain, say, say_json, working
-from sspx.experiments import batches
-from sspx.experiments.batches import Task
-from sspx.experiments.ledger import Ledger
 from sspx.files.atomic import discard_stale_drafts
 from sspx.files.formats import IMAGE_SUFFIXES
 
@@ -66,9 +66,7 @@ def run_files(
 
 def cluster_client(address: str | None) -> AbstractContextManager[Any]:
     """A Dask client for the length of a ``with`` block, or None if there is no address."""
-    from sspx.experiments.scheduling import connect
-
-    return contextlib.nullcontext() if address is None else connect(address)
+    return contextlib.nullcontext() if address is None else sspx.connect(address)
 
 
 def _run_plan(

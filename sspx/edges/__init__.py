@@ -3,11 +3,11 @@
 import numpy as np
 from numpy.typing import ArrayLike
 
-from sspx import gate, pyramid
-from sspx.colour import first_level, recipe_for
 from sspx.edges.gradient import gradient_edges
 from sspx.edges.learned import learned_edges
-from sspx.pyramid import Level
+from sspx.inputs import gate, pyramid
+from sspx.inputs.colour import first_level, recipe_for
+from sspx.inputs.pyramid import Level
 
 DETECTORS = ("gradient", "learned", "blended")
 GRADIENT_SHARE = 0.15  # of the blend (the paper's Fig. 20); more follows texture, less follows objects only

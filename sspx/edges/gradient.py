@@ -2,9 +2,10 @@
 
 import numpy as np
 
-from sspx import gate, parallel
+from sspx import parallel
 from sspx.compiling import kernel
-from sspx.pyramid import STEP, Level
+from sspx.inputs import gate
+from sspx.inputs.pyramid import STEP, Level
 
 GAMMA = 0.12  # on CIELAB / 100: gradients well below this are not amplified, however isolated
 

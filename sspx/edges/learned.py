@@ -11,7 +11,7 @@ import numpy as np
 
 from sspx import parallel
 from sspx.compiling import kernel
-from sspx.pyramid import STEP, Level
+from sspx.inputs.pyramid import STEP, Level
 
 _DEPTH = 4  # halvings
 _GRID = 1 << _DEPTH

@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 from PIL import ExifTags, Image, UnidentifiedImageError
 
-from sspx import gate
+from sspx.inputs import gate
 
 
 class Stored(NamedTuple):

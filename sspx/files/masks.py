@@ -7,7 +7,7 @@ from numpy.typing import ArrayLike
 
 from sspx.files.atomic import PathLike
 from sspx.files.reading import read_image
-from sspx.gate import as_image, as_mask
+from sspx.inputs.gate import as_image, as_mask
 
 
 def read_map(path: PathLike) -> np.ndarray:

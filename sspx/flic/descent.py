@@ -5,10 +5,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from sspx import pyramid
 from sspx.flic.move import AREA, COL, ROW, take_in
 from sspx.flic.sweep import Forces, sweep
-from sspx.pyramid import Level
+from sspx.inputs import pyramid
+from sspx.inputs.pyramid import Level
 from sspx.regions.connectivity import claim_strays, find_strays
 
 

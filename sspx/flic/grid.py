@@ -3,9 +3,9 @@
 import numpy as np
 
 from sspx.compiling import kernel
-from sspx.geodesic.marching import Velocity
-from sspx.geodesic.start import first_centres, grow
-from sspx.pyramid import OUTSIDE, Level
+from sspx.fronts.marching import Velocity
+from sspx.fronts.start import first_centres, grow
+from sspx.inputs.pyramid import OUTSIDE, Level
 from sspx.request import Request
 
 

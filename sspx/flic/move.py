@@ -9,9 +9,9 @@ from typing import NamedTuple
 import numpy as np
 
 from sspx import parallel
-from sspx.colour import MOST_PLANES
 from sspx.compiling import kernel
-from sspx.pyramid import Level
+from sspx.inputs.colour import MOST_PLANES
+from sspx.inputs.pyramid import Level
 from sspx.regions import tally
 
 AREA, ROW, COL, COLOUR = range(4)  # the columns of the seed table

@@ -4,11 +4,11 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from sspx import gate
 from sspx.compiling import kernel
 from sspx.flic.grid import first_cells
 from sspx.flic.move import AREA, COL, COLOUR, ROW, Metric, gain, seeds_of, transfer
-from sspx.pyramid import STEP
+from sspx.inputs import gate
+from sspx.inputs.pyramid import STEP
 from sspx.regions.connectivity import claim_strays
 from sspx.regions.pieces import largest_pieces
 from sspx.regions.tally import empty_boxes, widen

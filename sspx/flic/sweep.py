@@ -7,7 +7,7 @@ import numpy as np
 from sspx import parallel
 from sspx.compiling import kernel
 from sspx.flic.move import Metric, gain, seeds_of, sums_of, transfer
-from sspx.pyramid import STEP, Level
+from sspx.inputs.pyramid import STEP, Level
 from sspx.regions.connectivity import count, may_leave, ring
 
 _CHROMA = 4.0  # a and b count double, since shading changes L within an object far more than it changes them

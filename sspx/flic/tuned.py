@@ -2,11 +2,11 @@
 
 import numpy as np
 
-from sspx import pyramid
 from sspx.edges.gradient import gradient
 from sspx.flic.descent import Plan, descend
 from sspx.flic.grid import first_cells
 from sspx.flic.move import measure_seeds
+from sspx.inputs import pyramid
 from sspx.request import Request
 
 _CELL_PIXELS = 6  # the least size of a superpixel on the coarsest level

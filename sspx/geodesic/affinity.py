@@ -12,7 +12,7 @@ import numpy as np
 
 from sspx import parallel
 from sspx.compiling import kernel
-from sspx.pyramid import STEP
+from sspx.inputs.pyramid import STEP
 from sspx.regions.tally import AREA, COL, COLOUR, CONTRAST, EDGES, FRAME, LENGTH, MASS, ROW, SQUARES, STRENGTH, Tally
 
 N_CUES = 17

@@ -7,15 +7,15 @@ from typing import Literal, NamedTuple
 
 import numpy as np
 
-from sspx import gate, pyramid
 from sspx.edges.gradient import smooth
+from sspx.fronts.marching import Velocity, march
+from sspx.fronts.start import first_centres
 from sspx.geodesic.centres import Moments, measure, snap
 from sspx.geodesic.density import density_for
-from sspx.geodesic.marching import Velocity, march
 from sspx.geodesic.pairing import pairs_to_merge
 from sspx.geodesic.splitting import split, urge_to_split
-from sspx.geodesic.start import first_centres
-from sspx.pyramid import UNCLAIMED
+from sspx.inputs import gate, pyramid
+from sspx.inputs.pyramid import UNCLAIMED
 from sspx.regions.connectivity import claim_strays
 from sspx.regions.merging import rename
 from sspx.regions.tally import tally

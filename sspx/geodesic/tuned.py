@@ -9,14 +9,15 @@ from typing import NamedTuple
 
 import numpy as np
 
-from sspx import edges, gate, pyramid
+from sspx import edges
 from sspx.edges.gradient import gradient
 from sspx.flic.descent import Plan, descend
 from sspx.flic.move import measure_seeds, seeds_of_tally
+from sspx.fronts.marching import Velocity
+from sspx.fronts.start import first_centres, grow
 from sspx.geodesic.affinity import Perceptron, perceptron
-from sspx.geodesic.marching import Velocity
-from sspx.geodesic.start import first_centres, grow
-from sspx.pyramid import Level
+from sspx.inputs import gate, pyramid
+from sspx.inputs.pyramid import Level
 from sspx.regions.merging import merge, rename
 from sspx.regions.tally import MASS, Tally, tally
 from sspx.request import Request

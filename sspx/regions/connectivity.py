@@ -3,7 +3,7 @@
 import numpy as np
 
 from sspx.compiling import kernel
-from sspx.pyramid import UNCLAIMED
+from sspx.inputs.pyramid import UNCLAIMED
 
 Ring = tuple[bool, bool, bool, bool, bool, bool, bool, bool]
 

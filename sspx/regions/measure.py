@@ -5,8 +5,8 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike
 
-from sspx import gate
 from sspx.edges import edge_map
+from sspx.inputs import gate
 from sspx.regions import tally as sums
 
 

@@ -6,7 +6,7 @@ import numpy as np
 
 from sspx import parallel
 from sspx.compiling import kernel
-from sspx.pyramid import STEP
+from sspx.inputs.pyramid import STEP
 from sspx.regions.tally import AREA, LENGTH, MASS, Tally, contract, mean_colours
 
 _SHARE = 0.5  # borders tried in a round, per region: fewer follows the strict order more closely, in more rounds

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from sspx.compiling import kernel
-from sspx.pyramid import UNCLAIMED
+from sspx.inputs.pyramid import UNCLAIMED
 from sspx.regions.merging import rename
 
 u32 = np.uint32

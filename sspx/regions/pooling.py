@@ -5,8 +5,8 @@ from typing import Literal
 import numpy as np
 from numpy.typing import ArrayLike
 
-from sspx import gate
 from sspx.compiling import kernel
+from sspx.inputs import gate
 
 _STARTS = {"mean": 0.0, "sum": 0.0, "max": -np.inf, "min": np.inf}
 

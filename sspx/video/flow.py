@@ -3,7 +3,7 @@
 import numpy as np
 
 from sspx.compiling import kernel
-from sspx.pyramid import STEP, Level
+from sspx.inputs.pyramid import STEP, Level
 from sspx.regions.tally import LENGTH, Tally, mean_colours
 
 UNKNOWN = -1  # a carried label where nothing arrived: the scene has been uncovered there

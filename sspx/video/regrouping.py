@@ -11,7 +11,7 @@ import numpy as np
 
 from sspx.compiling import kernel
 from sspx.geodesic.tuned import Evidence, fragments, weighed_tally
-from sspx.pyramid import STEP
+from sspx.inputs.pyramid import STEP
 from sspx.regions.merging import merge_round, rename
 from sspx.regions.pieces import find_pieces, leaders
 from sspx.regions.tally import Tally, colour_variances, mean_colours

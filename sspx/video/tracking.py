@@ -6,11 +6,11 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike
 
-from sspx import gate, pyramid
-from sspx.colour import content_range, first_level
 from sspx.flic.move import AREA, COLOUR, measure_seeds
 from sspx.geodesic.tuned import Evidence, gather_evidence, refine
-from sspx.pyramid import STEP, Level
+from sspx.inputs import gate, pyramid
+from sspx.inputs.colour import content_range, first_level
+from sspx.inputs.pyramid import STEP, Level
 from sspx.regions.exact import make_exact
 from sspx.regions.merging import rename
 from sspx.regions.tally import Tally, tally

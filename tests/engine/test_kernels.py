@@ -11,16 +11,16 @@ from scipy import ndimage
 from skimage import color, data, measure
 
 import sspx
-from sspx import pyramid
 from sspx.edges import gradient, learned
 from sspx.flic import paper as flic_paper
 from sspx.flic.descent import Plan, descend
 from sspx.flic.grid import first_cells
 from sspx.flic.move import measure_seeds
 from sspx.flic.sweep import Forces, sweep
+from sspx.fronts.marching import Velocity, march
+from sspx.fronts.seeds import place_seeds
 from sspx.geodesic import affinity, centres
-from sspx.geodesic.marching import Velocity, march
-from sspx.geodesic.seeds import place_seeds
+from sspx.inputs import pyramid
 from sspx.regions import connectivity, merging, pieces, tally
 from sspx.request import make_request
 

@@ -168,7 +168,7 @@ def test_other_formats_are_named(tmp_path, head, named):
 @pytest.mark.parametrize("suffix", [".png", ".tif", ".npy"])
 def test_the_size_limit(tmp_path, monkeypatch, suffix):
     sspx.write_image(tmp_path / f"a{suffix}", PHOTO)
-    monkeypatch.setattr("sspx.gate.MAX_PIXELS", 2399)
+    monkeypatch.setattr("sspx.inputs.gate.MAX_PIXELS", 2399)
     with pytest.raises(ValueError, match="limit of 2,399 pixels"):
         sspx.read_image(tmp_path / f"a{suffix}")
 

@@ -2,10 +2,11 @@
 
 import numpy as np
 
-from sspx import gate, parallel, pyramid
-from sspx.geodesic.marching import Velocity, march
-from sspx.geodesic.seeds import place_seeds
-from sspx.pyramid import Level
+from sspx import parallel
+from sspx.fronts.marching import Velocity, march
+from sspx.fronts.seeds import place_seeds
+from sspx.inputs import gate, pyramid
+from sspx.inputs.pyramid import Level
 from sspx.regions.connectivity import claim_strays
 from sspx.request import Request
 

@@ -10,13 +10,13 @@ from typing import Any
 import numpy as np
 
 import sspx
-from sspx.experiments.mosaics import open_mosaic
-from sspx.experiments.scheduling import run_all
-from sspx.experiments.tile_grid import lay_grid
-from sspx.experiments.tile_survey import Scene, survey
 from sspx.extras import require
 from sspx.files.atomic import PathLike, atomic_path, discard_stale_drafts
-from sspx.gate import as_count
+from sspx.inputs.gate import as_count
+from sspx.scheduling import run_all
+from sspx.tiles.grid import lay_grid
+from sspx.tiles.mosaics import open_mosaic
+from sspx.tiles.survey import Scene, survey
 
 
 def segment_tiled(
@@ -74,7 +74,7 @@ def segment_tiled(
     900
     """
     zarr = require("zarr", "dask")
-    from sspx.experiments.tile_phases import segment_in_phases
+    from sspx.tiles.phases import segment_in_phases
 
     n_segments, start_label = as_count(n_segments, "n_segments"), as_count(start_label, "start_label", 0)
     if n_segments + start_label >= 2**31:

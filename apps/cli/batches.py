@@ -6,7 +6,7 @@ from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
-from sspx.experiments.ledger import Ledger
+from sspx.apps.cli.ledger import Ledger
 from sspx.files.formats import list_files
 
 

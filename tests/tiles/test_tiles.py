@@ -10,7 +10,7 @@ from scipy import ndimage
 from skimage.measure import label
 
 import sspx
-from sspx.experiments.tile_grid import lay_grid
+from sspx.tiles.grid import lay_grid
 
 PHOTO = skimage.data.coffee()
 SMALL = PHOTO[:120, 200:370].copy()

@@ -7,8 +7,8 @@ from typing import Any, NamedTuple
 import numpy as np
 
 import sspx
-from sspx.experiments.mosaics import Mosaic, Piece, Window
-from sspx.gate import channel_extremes
+from sspx.inputs.gate import channel_extremes
+from sspx.tiles.mosaics import Mosaic, Piece, Window
 
 # Numbers in the thumbnail. A finer one shares the superpixels out a little better, and costs memory in the caller.
 _THUMBNAIL_VALUES = 6_000_000

@@ -16,9 +16,9 @@ import zarr
 from scipy import ndimage
 
 import sspx
-from sspx.experiments.mosaics import Window
-from sspx.experiments.tile_grid import Grid, Tile, meet, size_of, within
-from sspx.experiments.tile_survey import Demand, Scene, Survey, View
+from sspx.tiles.grid import Grid, Tile, meet, size_of, within
+from sspx.tiles.mosaics import Window
+from sspx.tiles.survey import Demand, Scene, Survey, View
 
 _SCRATCH_CHUNK = 512  # neighbours read only a halo's width of a tile's labels
 

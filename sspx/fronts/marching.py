@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from sspx.compiling import kernel
-from sspx.pyramid import STEP, UNCLAIMED
+from sspx.inputs.pyramid import STEP, UNCLAIMED
 
 _BUCKETS = 64 * 48
 _SLOWEST = 0.02  # the floor of Eq. 11's factor, without which fronts stop and leave pixels unreached

@@ -9,9 +9,10 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike
 
-from sspx import gate, parallel
+from sspx import parallel
 from sspx.compiling import kernel
-from sspx.pyramid import STEP, Level, copy_border
+from sspx.inputs import gate
+from sspx.inputs.pyramid import STEP, Level, copy_border
 
 MOST_PLANES = 8  # more bands than this are reduced to their principal components, which bounds time and memory
 _SAMPLE = 4096  # pixels from which outliers and principal components are estimated

@@ -8,7 +8,7 @@ from functools import partial
 from typing import Any, Generic, NamedTuple, TypeVar
 
 from sspx.extras import require
-from sspx.gate import as_count
+from sspx.inputs.gate import as_count
 
 Item = TypeVar("Item")
 

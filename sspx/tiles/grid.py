@@ -5,8 +5,8 @@ import math
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from sspx.experiments.mosaics import Window
-from sspx.gate import as_count
+from sspx.inputs.gate import as_count
+from sspx.tiles.mosaics import Window
 
 Tile = tuple[int, int]
 

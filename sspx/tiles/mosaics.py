@@ -13,7 +13,7 @@ from sspx.files.decoding import RefusalError, decoding, is_far_shorter
 from sspx.files.formats import decoder_for
 from sspx.files.masks import read_mask
 from sspx.files.reading import read_image
-from sspx.gate import as_image
+from sspx.inputs.gate import as_image
 
 Window = tuple[slice, slice]
 

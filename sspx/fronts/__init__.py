@@ -1,0 +1,1 @@
+"""Seeds and fast marching, which both methods start from."""

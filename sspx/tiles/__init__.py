@@ -1,0 +1,1 @@
+"""Superpixels for images that are too large for memory."""
