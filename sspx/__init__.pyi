@@ -3,6 +3,7 @@ from . import metrics as metrics
 from . import plots as plots
 from .compiling import kernel as kernel
 from .edges import edge_map as edge_map
+from .errors import ArgumentError as ArgumentError
 from .evaluation.evaluate import Evaluation as Evaluation
 from .evaluation.evaluate import evaluate as evaluate
 from .files.clips import clip_writer as clip_writer
@@ -38,5 +39,6 @@ from .segmentation import segment as segment
 from .segmentation import segment_nested as segment_nested
 from .tiles.segmentation import segment_tiled as segment_tiled
 from .video.tracking import segment_video as segment_video
+from .weights import load_weights as load_weights
 
 __version__: str
