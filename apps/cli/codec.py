@@ -15,8 +15,7 @@ from sspx.apps.cli.options import SALIENCY_MODELS, Batch, given, load_maps, name
 from sspx.apps.cli.outputs import FIGURE_SUFFIXES, Output
 from sspx.apps.cli.printing import MISTAKES, complain, explain, say, say_json
 from sspx.apps.cli.running import Progress, run_files
-from sspx.files import atomic_path
-from sspx.files.formats import EXIF_SUFFIXES, LABEL_SUFFIXES, WRITABLE_SUFFIXES, list_files
+from sspx.files import EXIF_SUFFIXES, LABEL_SUFFIXES, WRITABLE_SUFFIXES, atomic_path, list_files
 
 _TARGET = "Size or quality (one at most; with none, it looks like a good JPEG)"
 _SUFFIXES = (".sspx",)

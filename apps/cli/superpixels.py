@@ -18,8 +18,7 @@ from sspx.apps.cli.options import SALIENCY_MODELS, Batch, Engine, given, load_ma
 from sspx.apps.cli.outputs import FIGURE_SUFFIXES, Output, check_outputs, check_suffix
 from sspx.apps.cli.printing import say, say_json, working
 from sspx.apps.cli.running import Progress, run_files
-from sspx.files import atomic_path
-from sspx.files.formats import CLIP_SUFFIXES, LABEL_SUFFIXES, STACK_SUFFIXES, WRITABLE_SUFFIXES
+from sspx.files import CLIP_SUFFIXES, LABEL_SUFFIXES, STACK_SUFFIXES, WRITABLE_SUFFIXES, atomic_path
 
 
 def segment(

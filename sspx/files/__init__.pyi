@@ -1,0 +1,11 @@
+from .atomic import PathLike as PathLike
+from .atomic import atomic_path as atomic_path
+from .atomic import discard_drafts as discard_drafts
+from .atomic import discard_stale_drafts as discard_stale_drafts
+from .formats import CLIP_SUFFIXES as CLIP_SUFFIXES
+from .formats import EXIF_SUFFIXES as EXIF_SUFFIXES
+from .formats import IMAGE_SUFFIXES as IMAGE_SUFFIXES
+from .formats import LABEL_SUFFIXES as LABEL_SUFFIXES
+from .formats import STACK_SUFFIXES as STACK_SUFFIXES
+from .formats import WRITABLE_SUFFIXES as WRITABLE_SUFFIXES
+from .formats import list_files as list_files
