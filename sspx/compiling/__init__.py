@@ -1,0 +1,72 @@
+"""The one decorator that turns a Python loop into a compiled kernel.
+
+This folder uses two private names of Numba's, the option ``_nrt`` and a dispatcher's ``_cache``, and two names from
+``numba.core``. So pyproject.toml caps Numba at the newest version that was tested.
+"""
+
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+import numba
+import numpy as np
+from numba.extending import is_jitted
+
+from sspx.compiling.cache import KernelCache
+from sspx.compiling.fingerprint import Fingerprint
+
+# An unsigned subscript needs no test for negative indices, which would stop a loop from vectorising. Compiled code
+# widens it again in arithmetic and NumPy does not, so with the JIT off it is a Python integer.
+u32: Any = int if vars(numba.config)["DISABLE_JIT"] else np.uint32
+
+# Sums may be reordered and fused, which lets loops vectorise. NaN and infinity keep their meaning.
+_FAST_FLAGS = {"reassoc", "contract", "arcp", "nsz"}
+
+
+def kernel(
+    function: Callable[..., Any] | None = None, *, fast: bool = False, inline: bool = False, allocates: bool = False
+) -> Any:
+    """Compile a function with Numba on its first call, and keep the machine code on disk where possible.
+
+    Kernels are serial and release the GIL. Numba's own thread pools are unsafe after ``fork`` or under Python
+    threads, so parallel work runs kernels from Python threads instead.
+
+    Parameters
+    ----------
+    fast
+        Let the compiler reorder floating-point arithmetic. Keep it out of anything a file's bits depend on.
+    inline
+        Paste the body into calling kernels, for small helpers in hot loops. It lengthens compilation.
+    allocates
+        The kernel makes or returns arrays. Other kernels only borrow theirs and count no references, which can
+        otherwise cost more than the work.
+
+    Examples
+    --------
+    >>> @kernel
+    ... def double(x):
+    ...     return 2 * x
+    >>> double(4)
+    8
+    """
+
+    options: dict[str, Any] = {
+        "nogil": True,
+        "error_model": "numpy",
+        "fastmath": _FAST_FLAGS if fast else False,
+        "inline": "always" if inline else "never",
+        "no_cfunc_wrapper": True,
+        "_nrt": allocates,
+    }
+
+    def decorate(function: Callable[..., Any]) -> Any:
+        if "<" in function.__qualname__:
+            # Closures and lambdas share a name. Loaded from the caches of two processes, they would share a symbol.
+            function.__qualname__ += Fingerprint(function).digest[:16]
+        compiled = numba.njit(function, **options)
+        # NUMBA_DISABLE_JIT leaves the plain function, and one typed at a prompt has no folder to be kept in.
+        if is_jitted(compiled) and Path(function.__code__.co_filename).is_file():
+            compiled._cache = KernelCache(compiled)  # type: ignore[attr-defined]
+        return compiled
+
+    return decorate if function is None else decorate(function)
