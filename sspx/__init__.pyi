@@ -33,10 +33,11 @@ from .regions.measure import Regions as Regions
 from .regions.measure import measure_regions as measure_regions
 from .regions.pooling import paint as paint
 from .regions.pooling import pool as pool
-from .scheduling import connect as connect
+from .scheduling import connect_cluster as connect_cluster
 from .scheduling import run_each as run_each
 from .segmentation import segment as segment
 from .segmentation import segment_nested as segment_nested
+from .staging import Staging as Staging
 from .tiles.segmentation import segment_tiled as segment_tiled
 from .video.tracking import segment_video as segment_video
 from .weights import load_weights as load_weights

@@ -25,7 +25,7 @@ class Outcome(NamedTuple, Generic[Item]):
     error: Exception | None
 
 
-def connect(address: str) -> Any:
+def connect_cluster(address: str) -> Any:
     """A ``dask.distributed.Client`` for the scheduler at an address, to be used in a ``with`` block."""
     distributed = require("distributed", "dask")
 

@@ -1,4 +1,4 @@
-"""The ``sspx`` command: argument parsing and printing only.
+"""The ``sspx`` command: arguments, printing and the book-keeping of batches.
 
 No module here imports NumPy or the engine at its top, so that ``sspx --help`` answers at once.
 """

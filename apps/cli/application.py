@@ -13,7 +13,8 @@ from typing import Annotated, Any
 import typer
 
 import sspx
-from sspx.apps.cli import codec, demo, experiments, figures, superpixels
+from sspx import Staging  # now, because a signal handler cannot safely import
+from sspx.apps.cli.commands import closure, codec, demo, evaluate, saliency, superpixels, tiles
 from sspx.apps.cli.options import expand_groups, with_default_saliency
 from sspx.apps.cli.printing import MISTAKES, complain, explain, restore_terminal
 
@@ -23,9 +24,9 @@ app = typer.Typer(
 
 _PANELS: dict[str, list[Any]] = {
     "Getting started": [demo.demo, demo.warmup],
-    "Superpixels": [superpixels.segment, superpixels.video, experiments.tiles, experiments.evaluate],
+    "Superpixels": [superpixels.segment, superpixels.video, tiles.tiles, evaluate.evaluate],
     "Compression": [codec.compress, codec.decompress, codec.info, codec.compare],
-    "Foreground": [figures.closure, figures.saliency],
+    "Foreground": [closure.closure, saliency.saliency],
 }
 for _panel, _commands in _PANELS.items():
     for _command in _commands:
@@ -86,8 +87,6 @@ def main() -> None:
 
 def _stop(number: int, _frame: object) -> None:
     """Leave at once. A KeyboardInterrupt would wait for other threads, and is lost if it lands inside the compiler."""
-    from sspx.files.atomic import discard_drafts
-
-    discard_drafts()
+    Staging.discard_all()
     os.write(2, f"{restore_terminal()}sspx: interrupted; finished files are kept, and none is half written\n".encode())
     os._exit(128 + number)

@@ -2,13 +2,15 @@
 
 import dataclasses
 import functools
+import glob
 import inspect
+import os
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
-from typer import Argument, Option
+from typer import Argument, BadParameter, Option
 
 import sspx
 
@@ -16,7 +18,27 @@ SALIENCY_MODELS = ("gbvs", "objects")
 EDGE_MODELS = ("gradient", "learned", "blended")
 _MANY = "Many files"
 
-Images = Annotated[list[Path], Argument(metavar="IMAGES", readable=False, help="Image files, or folders of them.")]
+
+def input_files(metavar: str, *, help: str) -> Any:
+    """The argument that lists a command's inputs."""
+    return Argument(metavar=metavar, readable=False, callback=_expand_wildcards, help=help)
+
+
+def _expand_wildcards(paths: list[Path]) -> list[Path]:
+    """Windows' shells pass ``*.jpg`` on as it is. A name that exists, or that matches nothing, stays."""
+    expanded = []
+    for path in paths:
+        matches = [] if os.path.lexists(path) else sorted(glob.glob(_without_classes(path)))  # noqa: PTH207
+        expanded += [Path(match) for match in matches] or [path]
+    return expanded
+
+
+def _without_classes(pattern: Path) -> str:
+    """Only * and ? are wildcards on Windows, and brackets are common in file names."""
+    return str(pattern).replace("[", "[[]")
+
+
+Images = Annotated[list[Path], input_files("IMAGES", help="Image files, or folders of them.")]
 Count = Annotated[int, Option("--n-segments", "-n", min=1, help="The exact number of superpixels.")]
 Method = Annotated[
     Literal["geodesic", "flic", "geodesic-paper", "flic-paper"],
@@ -48,7 +70,7 @@ def output(*names: str, help: str) -> Any:
 
 
 @dataclass(frozen=True)
-class Batch:
+class BatchOptions:
     """How the files of a command are run."""
 
     force: Force = False
@@ -59,7 +81,7 @@ class Batch:
 
 
 @dataclass(frozen=True)
-class Engine:
+class EngineOptions:
     """The settings that stills, clips and tiles share."""
 
     edges: Annotated[
@@ -109,17 +131,31 @@ def load_maps(settings: dict[str, Any]) -> dict[str, Any]:
 
 
 def with_default_saliency(arguments: Sequence[str]) -> list[str]:
-    """Let --saliency stand without a value, which Typer cannot express."""
-    return [
-        f"--saliency={SALIENCY_MODELS[0]}" if word == "--saliency" and following.startswith("-") else word
-        for word, following in zip(arguments, [*arguments[1:], "-"], strict=False)
-    ]
+    """Let --saliency stand without a value, which Typer cannot express, and refuse a map that may be an input."""
+    words = list(arguments)
+    for at in range(words.index("--") if "--" in words else len(words)):
+        if words[at] == "--saliency":
+            value, following = [*words[at + 1 : at + 3], "-", "-"][:2]
+            if value.startswith("-"):
+                words[at] = f"--saliency={SALIENCY_MODELS[0]}"
+            elif value not in SALIENCY_MODELS and not following.startswith("-"):
+                raise BadParameter(
+                    f"{value} could be a map or an input; write --saliency={value} for a map, "
+                    f"or --saliency {SALIENCY_MODELS[0]} {value} for an input",
+                    param_hint="--saliency",
+                )
+    return words
 
 
 def expand_groups(command: Callable[..., None]) -> Callable[..., None]:
-    """Show Typer each dataclass among a command's parameters as that class's fields, and rebuild it for the call."""
+    """Show Typer each dataclass among a command's parameters as that class's fields, and rebuild it for the call.
+
+    Typer reads options from a function's signature and nowhere else, and has no groups. The alternatives are longer:
+    nine more parameters to declare and pass on in each command, or a class per command that inherits them, which
+    would also put the shared options first in its help.
+    """
     declared = inspect.signature(command).parameters
-    groups = {name: p.annotation for name, p in declared.items() if p.annotation in (Batch, Engine)}
+    groups = {name: p.annotation for name, p in declared.items() if p.annotation in (BatchOptions, EngineOptions)}
     fields = {name: inspect.signature(group).parameters for name, group in groups.items()}
     parameters = [
         field.replace(kind=inspect.Parameter.KEYWORD_ONLY)

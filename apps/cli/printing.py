@@ -27,7 +27,7 @@ def say(line: str) -> None:
 
 def complain(line: str) -> None:
     """Print a mistake or a notice."""
-    print(f"sspx: {_one_line(line)}", file=sys.stderr, flush=True)
+    print(f"sspx: {_one_line(sspx.Staging.with_final_names(line))}", file=sys.stderr, flush=True)
 
 
 def _one_line(text: str) -> str:
@@ -37,12 +37,13 @@ def _one_line(text: str) -> str:
 def explain(error: BaseException, source: Path | None = None) -> str:
     """An exception as one line that names the file or the option."""
     if isinstance(error, OSError) and error.filename:
-        return f"{error.filename}: {error.strerror}"
+        return sspx.Staging.with_final_names(f"{error.filename}: {error.strerror}")
     text = _ARGUMENTS.sub(lambda argument: "--" + argument[1].replace("_", "-"), str(error))
     if isinstance(error, MemoryError):
         text = f"out of memory: {text}".removesuffix(": ")
     elif not isinstance(error, MISTAKES):
         text = f"{type(error).__name__}: {text}"
+    text = sspx.Staging.with_final_names(text)
     return text if source is None or str(source) in text else f"{source}: {text}"
 
 

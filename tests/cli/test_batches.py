@@ -1,4 +1,3 @@
-import os
 import shutil
 from pathlib import Path
 
@@ -60,7 +59,7 @@ def test_a_rerun_makes_only_what_is_missing(command, folder):
 def test_stale_outputs_are_never_taken_for_done(command, folder):
     command(f"{SEGMENT} in -o out -n 20")
     assert set(statuses(command(f"{SEGMENT} in -o out -n 30", 1)).values()) == {"failed"}
-    os.utime("in/a.png", (0, 0))
+    shutil.copy("in/b.v2.png", "in/a.png")
     command(f"{SEGMENT} in/b.v2.png -o out/b.v2.npy -n 40 --force")
     found = statuses(command(f"{SEGMENT} in -o out -n 20", 1))
     assert found == {"a.png": "failed", "a.JPG": "skipped", "b.v2.png": "failed"}

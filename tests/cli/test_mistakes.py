@@ -146,7 +146,7 @@ def test_ctrl_c_leaves_nothing_half_written(command):
     before = snapshot()
     line = [sys.executable, "-m", "sspx.apps.cli", "video", "-n", "20", "-o", "out.npy", *["photo.png"] * 5000]
     with subprocess.Popen(line, stderr=subprocess.PIPE, text=True) as process:
-        while process.poll() is None and not any(path.stat().st_size for path in Path().glob(".*.partial.npy")):
+        while process.poll() is None and not any(path.stat().st_size for path in Path().rglob("*.partial.npy")):
             time.sleep(0.02)
         process.send_signal(signal.SIGINT)
         assert "interrupted" in process.stderr.read()

@@ -5,22 +5,22 @@ from pathlib import Path
 from typing import Annotated, Any, Literal
 
 import typer
-from typer import Argument, Option
+from typer import Option
 
 import sspx
 from sspx.apps.cli import options
-from sspx.apps.cli.batches import Task
-from sspx.apps.cli.figures import saliency_map
-from sspx.apps.cli.options import SALIENCY_MODELS, Batch, given, load_maps, name_or_file, output
-from sspx.apps.cli.outputs import FIGURE_SUFFIXES, Output
+from sspx.apps.cli.batches.naming import Task
+from sspx.apps.cli.batches.outputs import FIGURE_SUFFIXES, Output
+from sspx.apps.cli.batches.running import Progress, run_files
+from sspx.apps.cli.commands.saliency import saliency_map
+from sspx.apps.cli.options import SALIENCY_MODELS, BatchOptions, given, load_maps, name_or_file, output
 from sspx.apps.cli.printing import MISTAKES, complain, explain, say, say_json
-from sspx.apps.cli.running import Progress, run_files
 from sspx.files import EXIF_SUFFIXES, LABEL_SUFFIXES, WRITABLE_SUFFIXES, atomic_path, list_files
 
 _TARGET = "Size or quality (one at most; with none, it looks like a good JPEG)"
 _SUFFIXES = (".sspx",)
 
-Files = Annotated[list[Path], Argument(metavar="FILES", readable=False, help=".sspx files, or folders of them.")]
+Files = Annotated[list[Path], options.input_files("FILES", help=".sspx files, or folders of them.")]
 
 
 def compress(
@@ -39,7 +39,7 @@ def compress(
     keep_exif: Annotated[
         bool, Option("--keep-exif", help="Keep EXIF, which may hold a place and a time. Otherwise it is dropped.")
     ] = False,
-    batch: Batch,
+    batch: BatchOptions,
 ) -> None:
     """Compress images to .sspx files. EXIF is kept only with --keep-exif."""
     target = given(max_bytes=max_bytes, psnr=psnr, quality=quality, max_error=max_error)
@@ -89,7 +89,7 @@ def decompress(
     format: Annotated[
         Literal["png", "tif", "jpg", "webp", "avif", "npy"], Option(help="Of the image, unless -o names a file.")
     ] = "png",
-    batch: Batch,
+    batch: BatchOptions,
 ) -> None:
     """Turn .sspx files back into images."""
     outputs = {
@@ -161,7 +161,7 @@ def compare(
     figure: Annotated[Path | None, output("--output", "-o", help="The figure: .png, .svg or .pdf.")] = None,
     max_bytes: Annotated[int | None, Option(min=1, help="The size at which the crops are compared.")] = None,
     effort: options.Effort = None,
-    batch: Batch,
+    batch: BatchOptions,
 ) -> None:
     """Draw size against quality, and crops at equal size, beside JPEG, WebP and AVIF."""
     outputs = {"figure": Output(figure, "-compare.png", FIGURE_SUFFIXES)}

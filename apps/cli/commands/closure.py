@@ -1,4 +1,4 @@
-"""``sspx closure`` and ``sspx saliency``."""
+"""``sspx closure``."""
 
 import json
 from pathlib import Path
@@ -8,12 +8,11 @@ from typer import BadParameter, Option
 
 import sspx
 from sspx.apps.cli import options
-from sspx.apps.cli.batches import Task
-from sspx.apps.cli.options import EDGE_MODELS, Batch, given, load_maps, name_or_file, output
-from sspx.apps.cli.outputs import FIGURE_SUFFIXES, Output
-from sspx.apps.cli.running import Progress, run_files
-from sspx.files import atomic_path
-from sspx.files.formats import LABEL_SUFFIXES, WRITABLE_SUFFIXES
+from sspx.apps.cli.batches.naming import Task
+from sspx.apps.cli.batches.outputs import FIGURE_SUFFIXES, Output
+from sspx.apps.cli.batches.running import Progress, run_files
+from sspx.apps.cli.options import EDGE_MODELS, BatchOptions, given, load_maps, name_or_file, output
+from sspx.files import WRITABLE_SUFFIXES, atomic_path
 
 _HINTS = "Hints"
 _POINT = "ROW,COL|FILE"
@@ -44,7 +43,7 @@ def closure(
     method: Annotated[Literal["salient", "paper"], Option(help="paper is the plain published cost.")] = "salient",
     edges: Annotated[str, Option(metavar="NAME|FILE", help="learned, gradient, blended or your own map.")] = "learned",
     labels: Annotated[Path | None, Option(help="Your own superpixels.")] = None,
-    batch: Batch,
+    batch: BatchOptions,
 ) -> None:
     """Outline the foreground of images."""
     outputs = {
@@ -114,57 +113,3 @@ def _closure(task: Task, settings: dict[str, Any], _: Progress | None) -> dict[s
 def _write_text(path: Path, text: str) -> None:
     with atomic_path(path) as draft:
         draft.write_text(text, encoding="utf-8")
-
-
-def saliency(
-    inputs: options.Images,
-    *,
-    attention: Annotated[
-        Path | None, output("--output", "-o", help="The map: 8 bits, or floats in .npy or .tif.")
-    ] = None,
-    figure: Annotated[
-        Path | None, output(help="The velocity and the superpixels with and without the map (the paper's Fig. 21).")
-    ] = None,
-    labels: Annotated[Path | None, output(help="Superpixels that are denser where the map is high.")] = None,
-    model: Annotated[
-        Literal["gbvs", "objects"], Option(help="gbvs finds where people look, objects whole things.")
-    ] = "gbvs",
-    n_segments: options.Count = 400,
-    strength: options.Strength = None,
-    batch: Batch,
-) -> None:
-    """Map what draws the eye.
-
-    With no output given, the map and the figure are written beside the image.
-    """
-    if not (attention or figure or labels) and len(inputs) == 1 and inputs[0].is_file():
-        attention, figure = (inputs[0].with_name(inputs[0].stem + e) for e in ("-saliency.png", "-weighting.png"))
-    outputs = {
-        "map": Output(attention, ".png", WRITABLE_SUFFIXES),
-        "figure": Output(figure, "-weighting.png", FIGURE_SUFFIXES),
-        "labels": Output(labels, "-labels.npy", LABEL_SUFFIXES),
-    }
-    settings = given(model=model, n_segments=n_segments, strength=strength)
-    run_files("saliency", _saliency, inputs, outputs, settings, batch, default_ending="-saliency.png")
-
-
-def _saliency(task: Task, settings: dict[str, Any], _: Progress | None) -> dict[str, Any]:
-    from sspx.apps import saliency
-
-    image, paths, model = sspx.read_image(task.source), task.outputs, settings.pop("model")
-    attention = saliency_map(image, model)
-    if "labels" in paths:
-        sspx.write_labels(paths["labels"], saliency.segment(image, saliency=attention, **settings))
-    if "figure" in paths:
-        sspx.plots.save(saliency.plot_weighting(image, saliency=attention, **settings), paths["figure"])
-    if "map" in paths:
-        sspx.write_image(paths["map"], attention)
-    row, col = divmod(int(attention.argmax()), attention.shape[1])
-    return {"peak": [row, col], "summary": f"{model} peaks at row {row}, column {col},"}
-
-
-def saliency_map(image: Any, choice: Any) -> Any:
-    """Run the model that `choice` names, or pass on the user's own map."""
-    from sspx.apps import saliency
-
-    return {"gbvs": saliency.gbvs, "objects": saliency.objects}[choice](image) if isinstance(choice, str) else choice

@@ -11,7 +11,7 @@ from typer import Argument, Option
 
 import sspx
 from sspx.apps.cli import options
-from sspx.apps.cli.outputs import FIGURE_SUFFIXES, check_outputs, check_suffix
+from sspx.apps.cli.batches.outputs import FIGURE_SUFFIXES, check_suffix, drafts_for
 from sspx.apps.cli.printing import say, working
 
 _LONGEST_SIDE = 900  # a larger photograph would take longer and show no more
@@ -31,8 +31,7 @@ def demo(
 ) -> None:
     """Segment, compress and outline a photograph, and save one figure."""
     check_suffix(figure, FIGURE_SUFFIXES)
-    check_outputs([figure], [photo] if photo else [], force=force or _is_from_a_demo(figure))
-    with working("demo") as progress:
+    with drafts_for([figure], [photo], force=force or _is_from_a_demo(figure)) as (draft,), working("demo") as progress:
         from sspx.apps import closure, compression, saliency
 
         image = _reduced(sspx.plots.as_rgb(sspx.read_image(photo or _bundled_photograph())))
@@ -63,7 +62,7 @@ def demo(
         sheet, axes = sspx.plots.panels(2, 3, image.shape, width=4.6)
         for ax, (title, picture) in zip(axes.flat, panels.items(), strict=True):
             sspx.plots.show(picture, ax=ax, title=title)
-        sspx.plots.save(sheet, figure, metadata={"Title": _TITLE} if figure.suffix.lower() == ".png" else None)
+        sspx.plots.save(sheet, draft, metadata={"Title": _TITLE} if figure.suffix.lower() == ".png" else None)
     say(f"Saved {figure}")
 
 

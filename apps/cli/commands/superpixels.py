@@ -8,16 +8,16 @@ from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
-from typer import Argument, Option
+from typer import Option
 
 import sspx
 from sspx.apps.cli import options
-from sspx.apps.cli.batches import Task
-from sspx.apps.cli.figures import saliency_map
-from sspx.apps.cli.options import SALIENCY_MODELS, Batch, Engine, given, load_maps, name_or_file, output
-from sspx.apps.cli.outputs import FIGURE_SUFFIXES, Output, check_outputs, check_suffix
+from sspx.apps.cli.batches.naming import Task
+from sspx.apps.cli.batches.outputs import FIGURE_SUFFIXES, Output, check_suffix, drafts_for
+from sspx.apps.cli.batches.running import Progress, run_files
+from sspx.apps.cli.commands.saliency import saliency_map
+from sspx.apps.cli.options import SALIENCY_MODELS, BatchOptions, EngineOptions, given, load_maps, name_or_file, output
 from sspx.apps.cli.printing import say, say_json, working
-from sspx.apps.cli.running import Progress, run_files
 from sspx.files import CLIP_SUFFIXES, LABEL_SUFFIXES, STACK_SUFFIXES, WRITABLE_SUFFIXES, atomic_path
 
 
@@ -32,13 +32,13 @@ def segment(
     regions: Annotated[Path | None, output(help="Areas, centroids, colours and neighbours, as .npz.")] = None,
     format: Annotated[Literal["npy", "tif", "png"], Option(help="Of the labels, unless -o names a file.")] = "npy",
     method: options.Method = "geodesic",
-    engine: Engine,
+    engine: EngineOptions,
     saliency: options.Saliency = None,
     strength: options.Strength = None,
     mask: options.Mask = None,
     no_data: options.NoData = None,
     start_label: options.StartLabel = 0,
-    batch: Batch,
+    batch: BatchOptions,
 ) -> None:
     """Cut images into superpixels."""
     if strength is not None and saliency is None:
@@ -100,7 +100,7 @@ def _segment(task: Task, settings: dict[str, Any], _: Progress | None) -> dict[s
 def video(
     inputs: Annotated[
         list[Path],
-        Argument(metavar="CLIP", help="A video, an animation, a TIFF stack, a folder of frames, or frames."),
+        options.input_files("CLIP", help="A video, an animation, a TIFF stack, a folder of frames, or frames."),
     ],
     *,
     n_segments: options.Count = 400,
@@ -112,7 +112,7 @@ def video(
         float | None, Option(help="Frames per second of the overlay. By default the clip's, or 25.")
     ] = None,
     frames: Annotated[int | None, Option(min=1, help="Stop after this many frames.")] = None,
-    engine: Engine,
+    engine: EngineOptions,
     mask: options.Mask = None,
     start_label: options.StartLabel = 0,
     force: options.Force = False,
@@ -127,14 +127,17 @@ def video(
         labels, overlay = (beside.with_name(beside.stem + ending) for ending in ("-labels.npy", "-overlay.mp4"))
     check_suffix(labels, STACK_SUFFIXES)
     check_suffix(overlay, CLIP_SUFFIXES)
-    check_outputs([labels, overlay], [*inputs, *filter(None, [mask])], force=force)
     settings = engine.settings() | given(n_segments=n_segments, mask=mask, start_label=start_label)
     start = time.perf_counter()
-    with working("video") as progress, contextlib.ExitStack() as files:
+    with (
+        drafts_for([labels, overlay], [*inputs, *settings.values()], force=force) as (labels_draft, overlay_draft),
+        working("video") as progress,
+        contextlib.ExitStack() as files,
+    ):
         clip = sspx.read_clip(inputs if len(inputs) > 1 else inputs[0])
-        add_labels = labels and files.enter_context(sspx.label_stack_writer(labels))
+        add_labels = labels and files.enter_context(sspx.label_stack_writer(labels_draft))
         add_picture = overlay and files.enter_context(
-            sspx.clip_writer(overlay, rate=clip.rate if rate is None else rate)
+            sspx.clip_writer(overlay_draft, rate=clip.rate if rate is None else rate)
         )
         waiting: deque[Any] = deque()  # frames that have been read, and not yet drawn
         tracked = sspx.segment_video(_noted(itertools.islice(clip.frames, frames), waiting), **load_maps(settings))

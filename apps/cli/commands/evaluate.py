@@ -1,7 +1,5 @@
-"""``sspx tiles`` and ``sspx evaluate``."""
+"""``sspx evaluate``."""
 
-import math
-import time
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -9,58 +7,10 @@ from typer import Argument, BadParameter, Option
 
 import sspx
 from sspx.apps.cli import options
-from sspx.apps.cli.options import Engine, given
-from sspx.apps.cli.outputs import FIGURE_SUFFIXES, check_outputs, check_suffix
+from sspx.apps.cli.batches.outputs import FIGURE_SUFFIXES, check_suffix, drafts_for
+from sspx.apps.cli.batches.running import cluster_client
+from sspx.apps.cli.options import given
 from sspx.apps.cli.printing import say, say_json, working
-from sspx.apps.cli.running import cluster_client
-
-
-def tiles(
-    image: Annotated[Path, Argument(help="A TIFF, a Zarr array or a .npy file, of any size.")],
-    *,
-    n_segments: Annotated[int, Option("--n-segments", "-n", min=1, help="Superpixels in the whole image.")],
-    labels: Annotated[Path | None, Option("--output", "-o", help="The labels: a .zarr folder.")] = None,
-    tile_size: Annotated[int | None, Option(help="The longest side of a tile. Memory grows with its square.")] = None,
-    method: options.Method = "geodesic",
-    engine: Engine,
-    mask: options.Mask = None,
-    no_data: options.NoData = None,
-    start_label: options.StartLabel = 0,
-    channel_axis: Annotated[int, Option(help="Where a Zarr or .npy array has its channels.")] = -1,
-    force: options.Force = False,
-    json: options.Json = False,
-    jobs: options.Jobs = 1,
-    cluster: options.Cluster = None,
-) -> None:
-    """Segment an image too large for memory, tile by tile and with no seam."""
-    labels = labels or image.with_name(f"{image.stem}-labels.zarr")
-    check_suffix(labels, (".zarr",))
-    check_outputs([labels], [image, *filter(None, [mask])], force=force)
-    settings = engine.settings() | given(
-        method=method,
-        tile_size=tile_size,
-        mask=mask,
-        no_data=no_data,
-        start_label=start_label,
-        channel_axis=channel_axis,
-    )
-    start = time.perf_counter()
-    with cluster_client(cluster) as client, working("tiles") as progress:
-        running = {"overwrite": force, "jobs": jobs, "client": client, "progress": progress}
-        result = sspx.segment_tiled(image, n_segments, labels, **settings, **running)
-    count, seconds = result.attrs["n_segments"], time.perf_counter() - start
-    if json:
-        facts = {"shape": result.shape, "n_segments": count, "seconds": seconds}
-        say_json(
-            "tiles",
-            settings | {"n_segments": n_segments},
-            input=image,
-            outputs={"labels": labels},
-            status="done",
-            **facts,
-        )
-    else:
-        say(f"{labels}: {count:,} superpixels on {math.prod(result.shape) / 1e6:.1f} megapixels in {seconds:.1f} s")
 
 
 def evaluate(
@@ -99,15 +49,19 @@ def evaluate(
     check_suffix(table, (".csv",))
     plot = plot or table.with_suffix(".png")
     check_suffix(plot, FIGURE_SUFFIXES)
-    check_outputs([table, plot], [images, truth], force=force)
     methods: dict[str, Any] = {name: name for name in method or ([] if labels else ["geodesic", "flic"])}
     for folder in labels or []:
         methods[folder.name if folder.name and folder.name not in methods else str(folder.absolute())] = folder
     settings = given(counts=[int(word) for word in counts.split(",")], limit=limit)
-    with cluster_client(cluster) as client, working("evaluate") as progress:
+    read = [images, truth, *(path for folder in labels or [] for path in (folder, *folder.glob("*/")))]
+    with (
+        drafts_for([table, plot], read, force=force) as (table_draft, plot_draft),
+        cluster_client(cluster) as client,
+        working("evaluate") as progress,
+    ):
         result = sspx.evaluate(methods, images, truth, **settings, jobs=jobs, client=client, progress=progress)
-    result.write_csv(table)
-    sspx.plots.save(result.plot(), plot)
+        result.write_csv(table_draft)
+        sspx.plots.save(result.plot(), plot_draft)
     if json:
         for mean in result.means():
             say_json("evaluate", settings, **mean._asdict())

@@ -1,0 +1,68 @@
+"""``sspx saliency``."""
+
+from pathlib import Path
+from typing import Annotated, Any, Literal
+
+from typer import Option
+
+import sspx
+from sspx.apps.cli import options
+from sspx.apps.cli.batches.naming import Task
+from sspx.apps.cli.batches.outputs import FIGURE_SUFFIXES, Output
+from sspx.apps.cli.batches.running import Progress, run_files
+from sspx.apps.cli.options import BatchOptions, given, output
+from sspx.files import LABEL_SUFFIXES, WRITABLE_SUFFIXES
+
+
+def saliency(
+    inputs: options.Images,
+    *,
+    attention: Annotated[
+        Path | None, output("--output", "-o", help="The map: 8 bits, or floats in .npy or .tif.")
+    ] = None,
+    figure: Annotated[
+        Path | None, output(help="The velocity and the superpixels with and without the map (the paper's Fig. 21).")
+    ] = None,
+    labels: Annotated[Path | None, output(help="Superpixels that are denser where the map is high.")] = None,
+    model: Annotated[
+        Literal["gbvs", "objects"], Option(help="gbvs finds where people look, objects whole things.")
+    ] = "gbvs",
+    n_segments: options.Count = 400,
+    strength: options.Strength = None,
+    batch: BatchOptions,
+) -> None:
+    """Map what draws the eye.
+
+    With no output given, the map and the figure are written beside the image.
+    """
+    if not (attention or figure or labels) and len(inputs) == 1 and inputs[0].is_file():
+        attention, figure = (inputs[0].with_name(inputs[0].stem + e) for e in ("-saliency.png", "-weighting.png"))
+    outputs = {
+        "map": Output(attention, ".png", WRITABLE_SUFFIXES),
+        "figure": Output(figure, "-weighting.png", FIGURE_SUFFIXES),
+        "labels": Output(labels, "-labels.npy", LABEL_SUFFIXES),
+    }
+    settings = given(model=model, n_segments=n_segments, strength=strength)
+    run_files("saliency", _saliency, inputs, outputs, settings, batch, default_ending="-saliency.png")
+
+
+def _saliency(task: Task, settings: dict[str, Any], _: Progress | None) -> dict[str, Any]:
+    from sspx.apps import saliency
+
+    image, paths, model = sspx.read_image(task.source), task.outputs, settings.pop("model")
+    attention = saliency_map(image, model)
+    if "labels" in paths:
+        sspx.write_labels(paths["labels"], saliency.segment(image, saliency=attention, **settings))
+    if "figure" in paths:
+        sspx.plots.save(saliency.plot_weighting(image, saliency=attention, **settings), paths["figure"])
+    if "map" in paths:
+        sspx.write_image(paths["map"], attention)
+    row, col = divmod(int(attention.argmax()), attention.shape[1])
+    return {"peak": [row, col], "summary": f"{model} peaks at row {row}, column {col},"}
+
+
+def saliency_map(image: Any, choice: Any) -> Any:
+    """Run the model that `choice` names, or pass on the user's own map."""
+    from sspx.apps import saliency
+
+    return {"gbvs": saliency.gbvs, "objects": saliency.objects}[choice](image) if isinstance(choice, str) else choice
