@@ -1,12 +1,18 @@
 """One loop over many tasks, run in this thread, in a pool of threads or on a Dask cluster."""
 
 import asyncio
+import contextlib
 import itertools
+import pickle
+import queue
+import time
+import warnings
 from collections.abc import Callable, Iterable, Iterator
-from concurrent.futures import FIRST_COMPLETED, Future, ThreadPoolExecutor, wait
+from concurrent.futures import FIRST_COMPLETED, CancelledError, Future, ThreadPoolExecutor, wait
 from functools import partial
 from typing import Any, Generic, NamedTuple, TypeVar
 
+from sspx.errors import ArgumentError
 from sspx.extras import require
 from sspx.inputs.gate import as_count
 
@@ -15,6 +21,7 @@ Item = TypeVar("Item")
 # Tasks handed out per thread. More would hide more latency, but each may hold a tile of pixels.
 _TASKS_AHEAD = 2
 _CONNECT_SECONDS = 5
+_POLL_SECONDS = 1  # between counts of a cluster's threads, which come and go
 
 
 class Outcome(NamedTuple, Generic[Item]):
@@ -26,7 +33,15 @@ class Outcome(NamedTuple, Generic[Item]):
 
 
 def connect_cluster(address: str) -> Any:
-    """A ``dask.distributed.Client`` for the scheduler at an address, to be used in a ``with`` block."""
+    """A ``dask.distributed.Client`` for the scheduler at an address, to be used in a ``with`` block.
+
+    Where nothing answers, this raises ``ConnectionError`` within seconds. Needs the ``dask`` extra.
+
+    Examples
+    --------
+    >>> with connect_cluster("tcp://127.0.0.1:8786") as client:  # doctest: +SKIP
+    ...     outcomes = list(run_each(abs, [-1, 2], client=client))
+    """
     distributed = require("distributed", "dask")
 
     async def knock() -> None:
@@ -36,7 +51,7 @@ def connect_cluster(address: str) -> Any:
         asyncio.run(knock())  # a Client that fails to connect stalls the exit, and prints a traceback
     except (OSError, ValueError) as error:
         raise ConnectionError(f"no Dask scheduler answers at {address}: {error}") from None
-    return distributed.Client(address, set_as_default=False)
+    return distributed.Client(address, set_as_default=False, timeout=2 * _CONNECT_SECONDS)
 
 
 def run_each(
@@ -51,7 +66,9 @@ def run_each(
     jobs
         Threads on this machine. sspx's kernels release the GIL.
     client : dask.distributed.Client
-        Run on its cluster instead. A task whose worker dies is run again, so it must be safe to repeat.
+        Run on its cluster instead. A task whose worker dies is run again, so it must be safe to repeat. An
+        item or a result that cannot be pickled is that item's error. A cluster with no workers is waited for, with a
+        warning, and the loss of its scheduler raises ``ConnectionError``.
 
     Examples
     --------
@@ -60,14 +77,13 @@ def run_each(
     """
     jobs = as_count(jobs, "jobs")
     if client is not None and jobs > 1:
-        raise ValueError(f"a cluster brings its own threads, so jobs must be 1, got {jobs}")
-    attempt = partial(_attempt, function)
+        raise ArgumentError("jobs", f"must be 1 with `client`, because a cluster has its own threads, got {jobs}")
     if client is not None:
-        yield from _on_cluster(attempt, iter(items), client)
+        yield from _on_cluster(function, iter(items), client)
     elif jobs > 1:
-        yield from _in_threads(attempt, iter(items), jobs)
+        yield from _in_threads(partial(_attempt, function), iter(items), jobs)
     else:
-        yield from (Outcome(item, *attempt(item)) for item in items)
+        yield from (Outcome(item, *_attempt(function, item)) for item in items)
 
 
 def _attempt(function: Callable[[Item], Any], item: Item) -> tuple[Any, Exception | None]:
@@ -91,29 +107,91 @@ def _in_threads(attempt: Callable[[Item], Any], items: Iterator[Item], jobs: int
         pool.shutdown(cancel_futures=True)
 
 
-def _on_cluster(attempt: Callable[[Item], Any], items: Iterator[Item], client: Any) -> Iterator[Outcome[Item]]:
-    from distributed import KilledWorker, as_completed
+def _on_cluster(function: Callable[[Item], Any], items: Iterator[Item], client: Any) -> Iterator[Outcome[Item]]:
+    """Tasks and outcomes travel as bytes, because Dask answers a failure to pickle by closing a connection."""
+    import cloudpickle
+    from PIL import Image
 
     pending: dict[Any, Item] = {}
-    completions = as_completed(loop=client.loop)
+    finished: queue.SimpleQueue[Any] = queue.SimpleQueue()
+    attempt = partial(_attempt_pickled, cloudpickle.dumps(function), Image.MAX_IMAGE_PIXELS)
     try:
-        while True:
-            threads = max(client.scheduler_info(n_workers=0)["total_threads"], 1)  # workers come and go
-            for item in itertools.islice(items, max(_TASKS_AHEAD * threads - len(pending), 0)):
-                future = client.submit(partial(attempt, item), pure=False)
-                pending[future] = item
-                completions.add(future)
+        for threads in _thread_counts(client):
+            while len(pending) < _TASKS_AHEAD * max(threads, 1) and (drawn := list(itertools.islice(items, 1))):
+                task, error = _attempt(cloudpickle.dumps, drawn[0])
+                if error:
+                    yield Outcome(drawn[0], None, error)
+                    continue
+                with _needing_the_scheduler(client):
+                    future = client.submit(partial(attempt, task), pure=False)
+                pending[future] = drawn[0]
+                future.add_done_callback(finished.put)
             if not pending:
                 return
-            for future in completions.next_batch():
-                try:
-                    result, error = future.result()
-                except KilledWorker:
-                    result, error = None, MemoryError("it killed every worker that tried it")
-                yield Outcome(pending.pop(future), result, error)
+            try:
+                future = finished.get(timeout=_POLL_SECONDS)
+            except queue.Empty:
+                continue
+            with _needing_the_scheduler(client):
+                result, error = _collect(future)
+            yield Outcome(pending.pop(future), result, error)
     finally:
         if pending and client.status == "running":
-            client.cancel(list(pending))
+            with contextlib.suppress(OSError):
+                client.cancel(list(pending))
+
+
+def _thread_counts(client: Any) -> Iterator[int]:
+    """The cluster's threads, as often as asked. A warning is given each time that they have been 0 for two polls."""
+    empty_polls = 0
+    while True:
+        with _needing_the_scheduler(client):
+            threads = sum(client.nthreads().values())
+        empty_polls = 0 if threads else empty_polls + 1
+        if empty_polls == 2:
+            warnings.warn(f"the cluster at {client.scheduler.address} has no workers; waiting for one", stacklevel=2)
+        next_poll = time.monotonic() + _POLL_SECONDS
+        yield threads
+        while time.monotonic() < next_poll:
+            yield threads
+
+
+@contextlib.contextmanager
+def _needing_the_scheduler(client: Any) -> Iterator[None]:
+    """Dask reports a lost scheduler by several kinds of exception, depending on the call that notices."""
+    lost = ConnectionError("the connection to the Dask scheduler was lost")
+    if client.status != "running":
+        raise lost
+    try:
+        yield
+    except Exception as error:
+        if isinstance(error, OSError | CancelledError) or client.status != "running":
+            raise lost from error
+        raise
+
+
+def _attempt_pickled(function: bytes, pixel_limit: int | None, item: bytes) -> tuple[bytes, str]:
+    """On a worker: the pickled result and error, and the error as text in case the caller cannot unpickle it."""
+    import cloudpickle
+    from PIL import Image
+
+    if Image.MAX_IMAGE_PIXELS and (pixel_limit is None or pixel_limit > Image.MAX_IMAGE_PIXELS):
+        Image.MAX_IMAGE_PIXELS = pixel_limit  # a worker reads whatever its caller would
+    result, error = _attempt(lambda task: cloudpickle.dumps((pickle.loads(function)(pickle.loads(task)), None)), item)
+    if error is None:
+        return result, ""
+    return _attempt(cloudpickle.dumps, (None, error))[0] or b"", f"{type(error).__name__}: {error}"
+
+
+def _collect(future: Any) -> tuple[Any, Exception | None]:
+    from distributed import KilledWorker
+
+    if future.status == "error":  # outside the task's own code, as when the worker lacks sspx
+        error = future.exception()
+        return None, MemoryError("it killed every worker that tried it") if isinstance(error, KilledWorker) else error
+    pickled, error_text = future.result()
+    outcome, error = _attempt(pickle.loads, pickled)
+    return outcome or (None, RuntimeError(error_text) if error_text else error)
 
 
 def run_all(

@@ -55,7 +55,7 @@ class Staging:
         with contextlib.ExitStack() as cleanup:
             self._open.add(self._workspace)
             cleanup.callback(self._open.discard, self._workspace)
-            cleanup.callback(shutil.rmtree, self._workspace, ignore_errors=True)
+            cleanup.callback(_remove, self._workspace)
             self._workspace.mkdir(parents=True)
             cleanup.enter_context(FileLock(self._workspace / _LOCK))
             claims = {str(output.relative_to(self._folder)).casefold(): output for output in self._found}
@@ -93,8 +93,7 @@ class Staging:
     def discard_all(cls) -> None:
         """Remove every draft of this process, which is about to end abruptly."""
         for workspace in list(cls._open):
-            for _ in range(2):  # a thread may add a file during the first pass
-                shutil.rmtree(workspace, ignore_errors=True)
+            _remove(workspace)
         discard_drafts()
 
     @staticmethod
@@ -115,8 +114,13 @@ class Staging:
                     except (Timeout, PermissionError):  # alive, or another user's
                         claims.update(claimed)
                     else:
-                        shutil.rmtree(other)
+                        _remove(other)
         return claims
+
+
+def _remove(workspace: Path) -> None:
+    for _ in range(3):  # a thread or a cluster's worker may add a file during a pass
+        shutil.rmtree(workspace, ignore_errors=True)
 
 
 def _state(path: Path) -> tuple[int, int, int] | None:

@@ -76,8 +76,7 @@ def main() -> None:
             stream.reconfigure(errors="backslashreplace")  # file names need not be in the terminal's encoding
     # The matrices here are small: BLAS's threads would only spin on the cores that --jobs needs.
     os.environ.setdefault("OMP_NUM_THREADS", "1")
-    for library in ("tifffile", "matplotlib"):
-        logging.getLogger(library).setLevel(logging.CRITICAL)
+    logging.disable()  # libraries log, with tracebacks, the same failures that are reported here in one line
     for name in (signal.SIGINT, signal.SIGTERM):
         signal.signal(name, _stop)
     status = run(sys.argv[1:])

@@ -1,7 +1,9 @@
 import json
 import shlex
+from pathlib import Path
 from typing import NamedTuple
 
+import numpy as np
 import pytest
 import skimage.data
 
@@ -17,6 +19,10 @@ class Ran(NamedTuple):
     @property
     def records(self):
         return [json.loads(line, parse_constant=pytest.fail) for line in self.out.splitlines()]
+
+    @property
+    def statuses(self):
+        return {Path(record["input"]).name: record["status"] for record in self.records}
 
 
 @pytest.fixture
@@ -37,3 +43,22 @@ def command(tmp_path, monkeypatch, capsys, photo):
         return Ran(found, out, [line for line in err.splitlines() if "compiling" not in line])
 
     return ran
+
+
+@pytest.fixture
+def folder(command, photo):
+    Path("in/deep").mkdir(parents=True)
+    for shift, name in enumerate(("a.png", "a.JPG", "b.v2.png", "deep/a.png")):
+        sspx.write_image(f"in/{name}", np.roll(photo, 9 * shift, 1))
+    Path("in/notes.txt").write_text("not an image")
+
+
+@pytest.fixture
+def listing():
+    """The files below a folder, hidden ones too, apart from the ledger."""
+
+    def files(folder):
+        found = (path for path in Path(folder).rglob("*") if path.is_file() and path.name != ".sspx-batch.jsonl")
+        return sorted(path.relative_to(folder).as_posix() for path in found)
+
+    return files

@@ -38,6 +38,7 @@ def test_segment_takes_maps_and_masks_from_files(command, photo):
         "photo.png --mask mask.png --edges ramp.png": sspx.segment(photo, 30, mask=ramp > 50, edges=ramp),
         "photo.png --saliency": saliency.segment(photo, 30),
         "photo.png --saliency ramp.png --strength 3": saliency.segment(photo, 30, saliency=ramp, strength=3),
+        "--saliency=ramp.png photo.png": saliency.segment(photo, 30, saliency=ramp),
         "holed.npy --no-data nan --json": sspx.segment(photo / 1, 30, mask=ramp > 50),
     }.items():
         command(f"segment {options} -n 30 -f -o a.npy")

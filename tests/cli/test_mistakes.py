@@ -67,6 +67,25 @@ def test_bad_destinations(refused, name):
     refused(f"{name} photo.png -o {output} --force", "is an input")
 
 
+@pytest.mark.parametrize(
+    "line",
+    [
+        "video frames -o frames/a.tif",
+        "video photo.png --edges frames/a.tif -o frames/a.tif",
+        "evaluate images truth -o truth/a.csv",
+        "evaluate images truth --plot images/a.png",
+        "evaluate images truth --labels theirs --plot theirs/100/a.png",
+        "segment images -o images --format png",
+        "segment images -o truth --format png --mask truth/a.png",
+    ],
+)
+def test_force_spares_inputs_however_they_were_given(refused, photo, line):
+    for path in map(Path, ["frames/a.tif", "images/a.png", "truth/a.png", "theirs/100/a.png"]):
+        path.parent.mkdir(parents=True)
+        sspx.write_image(path, photo[..., 0])
+    refused(f"{line} --force", "is an input")
+
+
 @pytest.mark.parametrize("name", ["segment", "compress", "closure", "saliency", "video"])
 def test_a_full_disk(refused, monkeypatch, name):
     def full(_):
@@ -93,6 +112,8 @@ def test_a_full_disk(refused, monkeypatch, name):
         ("segment photo.png --colour", "--colour", 2),
         ("compress photo.png --max-bytes 2", "--max-bytes", 1),
         ("compress photo.png --psnr 30 --quality 50", "--psnr and --quality", 2),
+        ("compress --saliency photo.png photo.png", "--saliency=photo.png", 2),
+        ("segment photo.png --saliency photo.png photo.png -o out", "--saliency gbvs photo.png", 2),
         ("decompress photo.png -o a.png", "PNG", 1),
         ("info photo.png", "photo.png", 1),
         ("closure photo.png --inside 5", "--inside", 2),
@@ -120,7 +141,9 @@ def test_a_missing_extra(refused, monkeypatch, module, line, extra):
     refused(line, f'pip install "sspx[{extra}]"')
 
 
-@pytest.mark.parametrize("name", ["-n.png", "[red]é 猫$x$.PNG", "two\nlines.png", "n_segments", "x" * 240 + ".png"])
+@pytest.mark.parametrize(
+    "name", ["-n.png", "[red]é 猫$x$.PNG", "two\nlines.png", "n_segments", "--saliency", "*.png", "x" * 240 + ".png"]
+)
 def test_odd_names(command, name):
     shutil.copy("photo.png", name)
     assert len(command(f"segment --method flic -- '{name}'").out.splitlines()) == 1

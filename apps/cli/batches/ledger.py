@@ -61,7 +61,7 @@ class Ledger:
     def is_output(self, path: Path, *, surely: bool) -> bool:
         """Whether a file was made by this command, and so is not one of its inputs."""
         entry = self._entry(path)
-        if entry.get("command") != self._command:
+        if entry.get("command") != self._command or not path.exists():
             return False
         return _name_size_time(path) in (entry["before"], entry["after"]) if "after" in entry else not surely
 
