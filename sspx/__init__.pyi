@@ -10,13 +10,13 @@ from .files.clips import clip_writer as clip_writer
 from .files.clips import read_clip as read_clip
 from .files.label_maps import label_stack_writer as label_stack_writer
 from .files.label_maps import read_ground_truth as read_ground_truth
-from .files.label_maps import read_labels as read_labels
 from .files.label_maps import write_labels as write_labels
 from .files.masks import data_mask as data_mask
-from .files.masks import read_map as read_map
-from .files.masks import read_mask as read_mask
 from .files.reading import read_exif as read_exif
 from .files.reading import read_image as read_image
+from .files.reading import read_labels as read_labels
+from .files.reading import read_map as read_map
+from .files.reading import read_mask as read_mask
 from .files.writing import write_image as write_image
 from .flic.paper import FlicPaper as FlicPaper
 from .geodesic.density import density as density

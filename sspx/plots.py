@@ -8,12 +8,14 @@ from numpy.typing import ArrayLike
 import sspx
 from sspx import metrics
 from sspx.files.atomic import PathLike, atomic_path
-from sspx.inputs.gate import as_image, as_labels
+from sspx.files.raster import Raster
+from sspx.inputs.gate import as_image, as_labels, as_mask
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
     from matplotlib.figure import Figure
 
+Drawable = ArrayLike | Raster
 YELLOW = (255, 230, 0)
 
 # Up to this many pixels along the longer side, lines are one pixel wide. Larger images are seen reduced, so their
@@ -22,31 +24,65 @@ _SIDE_PER_LINE_WIDTH = 1200
 _TINT_STEPS = np.array([0.8192, 0.6710, 0.5497])  # multiples of these spread evenly over the colour cube
 
 
-def as_rgb(image: ArrayLike, *, value_range: tuple[float, float] | None = None) -> np.ndarray:
+def as_rgb(
+    image: Drawable, *, value_range: tuple[float, float] | None = None, mask: ArrayLike | None = None
+) -> np.ndarray:
     """Any image as something to look at: uint8 of shape (H, W, 3).
 
-    Alpha is laid over white, and more than four bands show their first three. Types other than uint8 are stretched
-    over `value_range`, by default their finite content. NaN is black.
+    Alpha is laid over white, and other bands past the third are not shown. NaN and pixels with no data are black.
+
+    Parameters
+    ----------
+    image : array or `sspx.files.Raster`
+        In an array of uint8 or uint16, the last of two or four channels is alpha. A raster says whether it is.
+    value_range
+        The values of black and white. By default 0 and 255 for uint8, and otherwise the finite content.
+    mask
+        The pixels whose content sets that range.
 
     Examples
     --------
     >>> as_rgb([[0.0, 0.25]]).tolist()
     [[[0, 0, 0], [255, 255, 255]]]
     """
-    pixels = as_image(image)
+    array = _array_of(image)
+    pixels = as_image(array)
+    has_alpha = pixels.shape[2] in (2, 4) and pixels.dtype in (np.uint8, np.uint16)
+    if isinstance(image, Raster):
+        has_alpha = has_alpha and (image.meaning.alpha is not None or image.meaning.palette is not None)
     colours = pixels[..., : 1 if pixels.shape[2] < 3 else 3]
     if colours.dtype != np.uint8 or value_range is not None:
-        finite = colours[np.isfinite(colours)] if colours.dtype.kind == "f" else colours
-        low, high = value_range or ((float(finite.min()), float(finite.max())) if finite.size else (0, 1))
-        colours = np.nan_to_num((colours - np.float32(low)) * (255 / (high - low or 1))).clip(0, 255).round()
-    if pixels.shape[2] in (2, 4) and pixels.dtype in (np.uint8, np.uint16):
+        low, high = value_range or _finite_range(colours, as_mask(mask, pixels.shape, array))
+        with np.errstate(over="ignore"):  # a no-data value may be the largest float
+            colours = np.nan_to_num((colours - np.float32(low)) * (255 / (high - low or 1))).clip(0, 255).round()
+    if has_alpha:
         alpha = pixels[..., -1:] / np.float32(max(pixels[..., -1].max(), 1))
         colours = np.rint(255 + (colours - np.float32(255)) * alpha)
-    return np.broadcast_to(colours, (*pixels.shape[:2], 3)).astype(np.uint8, order="C")
+    picture = np.broadcast_to(colours, (*pixels.shape[:2], 3)).astype(np.uint8, order="C")
+    if (valid := as_mask(None, pixels.shape, array)) is not None:
+        picture[~valid] = 0
+    return picture
+
+
+def _array_of(image: Drawable) -> ArrayLike:
+    return image.image() if isinstance(image, Raster) else image
+
+
+def _finite_range(colours: np.ndarray, mask: np.ndarray | None) -> tuple[float, float]:
+    values = colours if mask is None else colours[mask]
+    values = values[np.isfinite(values)] if values.dtype.kind == "f" else values
+    return (float(values.min()), float(values.max())) if values.size else (0, 1)
+
+
+def _picture_and_rows(image: Drawable, labels: ArrayLike) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """The image in the contrast of its labelled pixels, and what `as_labels` gives."""
+    shape = image.samples.shape if isinstance(image, Raster) else as_image(image).shape
+    rows, names = as_labels(labels, shape[:2])
+    return as_rgb(image, mask=rows >= 0), rows, names
 
 
 def draw_boundaries(
-    image: ArrayLike, labels: ArrayLike, *, colour: tuple[int, int, int] = YELLOW, width: int | None = None
+    image: Drawable, labels: ArrayLike, *, colour: tuple[int, int, int] = YELLOW, width: int | None = None
 ) -> np.ndarray:
     """The image with the superpixels' borders drawn in, as uint8 of shape (H, W, 3).
 
@@ -62,8 +98,7 @@ def draw_boundaries(
     >>> draw_boundaries(np.zeros((1, 3), np.uint8), [[0, 1, 1]]).tolist()
     [[[255, 230, 0], [0, 0, 0], [0, 0, 0]]]
     """
-    picture = as_rgb(image)
-    rows, _ = as_labels(labels, picture.shape[:2])
+    picture, rows, _ = _picture_and_rows(image, labels)
     lines = metrics.boundaries(rows + 1)  # the rim of a mask too
     for _ in range((width or round(max(rows.shape) / _SIDE_PER_LINE_WIDTH)) - 1):
         lines[1:] |= lines[:-1]
@@ -72,7 +107,7 @@ def draw_boundaries(
     return picture
 
 
-def draw_mean_colours(image: ArrayLike, labels: ArrayLike) -> np.ndarray:
+def draw_mean_colours(image: Drawable, labels: ArrayLike) -> np.ndarray:
     """Every superpixel in its mean colour, as uint8 of shape (H, W, 3). Pixels with a negative label are black.
 
     Examples
@@ -80,13 +115,12 @@ def draw_mean_colours(image: ArrayLike, labels: ArrayLike) -> np.ndarray:
     >>> draw_mean_colours(np.uint8([[10, 20, 90]]), [[0, 0, 1]])[..., 0].tolist()
     [[15, 15, 90]]
     """
-    picture = as_rgb(image)
-    rows, _ = as_labels(labels, picture.shape[:2])
+    picture, rows, _ = _picture_and_rows(image, labels)
     palette = np.rint(sspx.pool(picture, rows)).astype(np.uint8)
     return sspx.paint(palette, rows)
 
 
-def draw_tracks(image: ArrayLike, labels: ArrayLike) -> np.ndarray:
+def draw_tracks(image: Drawable, labels: ArrayLike) -> np.ndarray:
     """A frame with borders, and each superpixel tinted by its label, so that the eye can follow it through a clip.
 
     Examples
@@ -94,15 +128,14 @@ def draw_tracks(image: ArrayLike, labels: ArrayLike) -> np.ndarray:
     >>> draw_tracks(np.zeros((1, 1), np.uint8), [[7]]).shape
     (1, 1, 3)
     """
-    picture = as_rgb(image)
-    rows, names = as_labels(labels, picture.shape)
+    picture, rows, names = _picture_and_rows(image, labels)
     tints = (names[:, None] * _TINT_STEPS % 1 * 64).astype(np.uint8)
     picture -= picture >> 2
     picture += np.vstack([tints, np.zeros(3, np.uint8)]).take(rows, axis=0)
     return draw_boundaries(picture, rows, colour=(255, 255, 255))
 
 
-def show(image: ArrayLike, *, ax: "Axes | None" = None, title: str = "") -> "Axes":
+def show(image: Drawable, *, ax: "Axes | None" = None, title: str = "") -> "Axes":
     """Show any image on `ax`, by default pyplot's current axes, with no ticks. The title is plain text.
 
     Examples
@@ -121,7 +154,7 @@ def show(image: ArrayLike, *, ax: "Axes | None" = None, title: str = "") -> "Axe
     return ax
 
 
-def boundaries(image: ArrayLike, labels: ArrayLike, *, ax: "Axes | None" = None, title: str = "") -> "Axes":
+def boundaries(image: Drawable, labels: ArrayLike, *, ax: "Axes | None" = None, title: str = "") -> "Axes":
     """Show the superpixels' borders over the image.
 
     Examples
@@ -133,7 +166,7 @@ def boundaries(image: ArrayLike, labels: ArrayLike, *, ax: "Axes | None" = None,
     return show(draw_boundaries(image, labels), ax=ax, title=title)
 
 
-def mean_colours(image: ArrayLike, labels: ArrayLike, *, ax: "Axes | None" = None, title: str = "") -> "Axes":
+def mean_colours(image: Drawable, labels: ArrayLike, *, ax: "Axes | None" = None, title: str = "") -> "Axes":
     """Show every superpixel in its mean colour.
 
     Examples
@@ -145,7 +178,7 @@ def mean_colours(image: ArrayLike, labels: ArrayLike, *, ax: "Axes | None" = Non
     return show(draw_mean_colours(image, labels), ax=ax, title=title)
 
 
-def graph(image: ArrayLike, labels: ArrayLike, *, ax: "Axes | None" = None, title: str = "") -> "Axes":
+def graph(image: Drawable, labels: ArrayLike, *, ax: "Axes | None" = None, title: str = "") -> "Axes":
     """Show the adjacency graph: a dot on each centroid, and links that darken as the border between them strengthens.
 
     Examples
@@ -156,7 +189,7 @@ def graph(image: ArrayLike, labels: ArrayLike, *, ax: "Axes | None" = None, titl
     """
     from matplotlib.collections import LineCollection
 
-    regions = sspx.measure_regions(image, labels)
+    regions = sspx.measure_regions(_array_of(image), labels)
     ax = mean_colours(image, labels, ax=ax, title=title)
     points = regions.centroid[:, ::-1]
     links = list(points[regions.edge_index.T])

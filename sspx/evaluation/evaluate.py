@@ -15,8 +15,8 @@ import sspx
 from sspx import metrics, plots
 from sspx.files.atomic import PathLike, atomic_path
 from sspx.files.formats import IMAGE_SUFFIXES, LABEL_SUFFIXES, list_files
-from sspx.files.label_maps import read_ground_truth, read_labels
-from sspx.files.reading import read_image
+from sspx.files.label_maps import read_ground_truth
+from sspx.files.reading import read_image, read_labels
 from sspx.inputs.gate import as_count, as_labels
 from sspx.scheduling import run_all
 

@@ -9,3 +9,11 @@ from .formats import LABEL_SUFFIXES as LABEL_SUFFIXES
 from .formats import STACK_SUFFIXES as STACK_SUFFIXES
 from .formats import WRITABLE_SUFFIXES as WRITABLE_SUFFIXES
 from .formats import list_files as list_files
+from .georeference import Georeference as Georeference
+from .meaning import Cicp as Cicp
+from .meaning import Meaning as Meaning
+from .raster import Raster as Raster
+from .reading import read_meaning as read_meaning
+from .reading import read_raster as read_raster
+from .writing import tiff_tags as tiff_tags
+from .writing import write_raster as write_raster

@@ -10,9 +10,9 @@ import numpy as np
 
 from sspx.extras import require
 from sspx.files.atomic import PathLike, atomic_path
-from sspx.files.decoding import RefusalError, check_size, decoding
 from sspx.files.formats import CLIP_SUFFIXES, IMAGE_SUFFIXES, is_video, list_files
-from sspx.files.reading import read_image, read_pages
+from sspx.files.readers.decoding import RefusalError, check_size, decoding
+from sspx.files.reading import open_frames, raster_at, read_image
 
 DEFAULT_RATE = 25.0
 
@@ -58,9 +58,15 @@ def read_clip(source: PathLike | Sequence[PathLike]) -> Clip:
             )
         return read_clip(files)
     if path.suffix.lower() in IMAGE_SUFFIXES and not is_video(path):
-        return Clip(read_pages(path), None, DEFAULT_RATE)
+        return Clip(_read_pages(path), None, DEFAULT_RATE)
     with _open_video(path) as stream:
         return Clip(_decode_video(path), stream.frames or None, float(stream.average_rate or DEFAULT_RATE))
+
+
+def _read_pages(path: Path) -> Iterator[np.ndarray]:
+    with open_frames(path) as frames:
+        for index in range(frames.total):
+            yield raster_at(frames, index).image()
 
 
 @contextlib.contextmanager

@@ -1,29 +1,68 @@
-"""The formats that sspx knows by suffix and by first bytes, and the files of a folder that are in them."""
+"""The table of formats: how each is recognised, which module reads it, and what sspx can write into it."""
 
 import re
 from collections.abc import Collection
 from pathlib import Path
+from typing import NamedTuple
 
-IMAGE_SUFFIXES = frozenset(
-    {".avif", ".bmp", ".gif", ".heic", ".jfif", ".jp2", ".jpeg", ".jpg", ".jxl", ".npy", ".pbm", ".pgm", ".png"}
-    | {".pnm", ".ppm", ".qoi", ".tga", ".tif", ".tiff", ".webp"}
+
+class Format(NamedTuple):
+    """A raster format.
+
+    Attributes
+    ----------
+    signature
+        A regular expression for the first bytes. Files that match no signature go to Pillow.
+    reader
+        A module in `sspx.files.readers`.
+    channels, peak
+        The most channels and the largest value that are written. None is no limit, and 0 channels is read-only.
+    holds
+        What a writer can declare: "alpha", "exif", "profile", and "place" for a georeference and a no-data value.
+    """
+
+    name: str
+    suffixes: tuple[str, ...]
+    signature: bytes | None = None
+    reader: str = "pillow"
+    channels: int | None = 0
+    peak: int | None = 255
+    holds: tuple[str, ...] = ()
+
+
+_PHOTO = ("alpha", "exif", "profile")
+_OTHER = Format("other", (".gif", ".qoi", ".tga"))
+FORMATS = (
+    Format("NumPy", (".npy",), rb"\x93NUMPY", "npy", None, None, ("alpha",)),
+    Format("TIFF", (".tif", ".tiff"), rb"II[*+]\0|MM\0[*+]", "tiff", None, None, ("alpha", "profile", "place")),
+    Format("PNG", (".png",), rb"\x89PNG", "png", 4, 65535, _PHOTO),
+    Format("JPEG", (".jpg", ".jpeg"), channels=3, holds=("exif", "profile")),
+    Format("WebP", (".webp",), channels=4, holds=_PHOTO),
+    Format("AVIF", (".avif",), rb"....ftyp(avi[fs]|mif1.*avif)", "avif", 4, holds=_PHOTO),
+    Format("BMP", (".bmp",), channels=3),
+    Format("PGM", (".pgm",), rb"P[25]\s", "netpbm", 1),
+    Format("PPM", (".ppm",), rb"P[36]\s", "netpbm", 3),
+    Format("HEIC", (".heic", ".heif"), rb"....ftyp(hei|hev|mif1)", "heic"),
+    Format("JPEG 2000", (".jp2",), rb"....jP  |\xffO\xffQ", "jpeg2000"),
+    Format("JPEG XL", (".jxl",), rb"\xff\x0a|....JXL ", "jpegxl"),
+    _OTHER,
 )
+_OTHER_SPELLINGS = (".jfif", ".pbm", ".pnm")
 
-STACK_SUFFIXES = (".npy", ".tif", ".tiff")  # these hold any array
-LABEL_SUFFIXES = (*STACK_SUFFIXES, ".png")
-EXIF_SUFFIXES = (".png", ".jpg", ".jpeg", ".webp", ".avif")
-WRITABLE_SUFFIXES = (*EXIF_SUFFIXES, *STACK_SUFFIXES, ".bmp", ".pgm", ".ppm")
+IMAGE_SUFFIXES = frozenset(suffix for known in FORMATS for suffix in known.suffixes).union(_OTHER_SPELLINGS)
+_WRITTEN = {suffix: known for known in FORMATS if known.channels != 0 for suffix in known.suffixes}
+WRITABLE_SUFFIXES = tuple(_WRITTEN)
+STACK_SUFFIXES = tuple(suffix for suffix, known in _WRITTEN.items() if known.peak is None)  # these hold any array
+LABEL_SUFFIXES = tuple(suffix for suffix, known in _WRITTEN.items() if known.peak != 255)
+EXIF_SUFFIXES = tuple(suffix for suffix, known in _WRITTEN.items() if "exif" in known.holds)
 CLIP_SUFFIXES = (".mp4", ".mov", ".mkv", ".webm", ".avi")
 
 _VIDEO = rb"....ftyp(isom|mp4|qt|M4V)|\x1aE\xdf\xa3|RIFF....AVI "
-_DECODERS = {"TIFF": rb"II[*+]\0|MM\0[*+]", "NumPy": rb"\x93NUMPY"}
 
 # Things that people take for images, and what to do about each.
 _CONVERT = "; convert it to PNG, TIFF or JPEG"
 _UNREADABLE = {
     rb"\Z": "empty",
-    rb"....ftyp(hei|hev|mif1(?!.*avif))": "a HEIC image" + _CONVERT,
-    rb"\xff\x0a|....JXL ": "a JPEG XL image" + _CONVERT,
     rb"\x93SX": "an sspx file; use `sspx decompress`",
     rb"v/1\x01": "an OpenEXR image" + _CONVERT,
     rb"II\*\0....CR|....ftypcrx|FUJIFILM|IIRO|IIU\0": "a camera's raw file" + _CONVERT,
@@ -36,13 +75,20 @@ _UNREADABLE = {
 }
 
 
-def decoder_for(path: Path) -> str:
-    """Name the library that decodes a file: "TIFF", "NumPy" or "Pillow". Raise if it is a format that none reads."""
+def format_of(path: Path) -> Format:
+    """The format of an existing file, by its first bytes. A file that is known not to be a raster is a ValueError."""
     head = _head(path)
     for signature, what in _UNREADABLE.items():
         if re.match(signature, head, re.DOTALL):
             raise ValueError(f"{path} is {what}")
-    return next((name for name, signature in _DECODERS.items() if re.match(signature, head)), "Pillow")
+    return next((known for known in FORMATS if known.signature and re.match(known.signature, head, re.DOTALL)), _OTHER)
+
+
+def format_to_write(path: Path) -> Format:
+    """The format that an output's suffix names."""
+    if path.suffix.lower() not in _WRITTEN:
+        raise ValueError(f"{path} must end in one of {', '.join(_WRITTEN)}")
+    return _WRITTEN[path.suffix.lower()]
 
 
 def is_video(path: Path) -> bool:

@@ -1,24 +1,35 @@
-"""Label maps on disk: numbers to be kept exactly, not colours to be managed."""
+"""Writing label maps and stacks of them, and reading the human segmentations of BSDS."""
 
 import contextlib
 from collections.abc import Callable, Iterator
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
 from numpy.typing import ArrayLike
-from PIL import Image
 
+from sspx.errors import ArgumentError
 from sspx.files.atomic import PathLike, atomic_path
-from sspx.files.decoding import RefusalError, check_size, decoding, orientation_of, turn_upright
-from sspx.files.formats import LABEL_SUFFIXES, STACK_SUFFIXES, decoder_for
-from sspx.files.reading import read_image
-from sspx.files.writing import write_image
+from sspx.files.formats import LABEL_SUFFIXES, STACK_SUFFIXES
+from sspx.files.meaning import Meaning
+from sspx.files.raster import Raster
+from sspx.files.readers.matlab import read_segmentations
+from sspx.files.reading import read_labels
+from sspx.files.writing import placed_like, write_raster, write_tiff_page
 
 
-def write_labels(path: PathLike, labels: ArrayLike) -> None:
+def write_labels(path: PathLike, labels: ArrayLike, *, like: Meaning | None = None, no_data: int = -1) -> None:
     """Write labels exactly and atomically, as ``.npy``, ``.tif`` or ``.png``.
 
     PNG holds 0..65535; anything else is a ValueError, never a wrapped number.
+
+    Parameters
+    ----------
+    labels : integers of shape (H, W)
+    like
+        The meaning of the image that was segmented. A TIFF is put in the same place on the map.
+    no_data
+        The label of pixels that were left out, which a TIFF declares: `segment`'s `start_label` less one.
 
     Examples
     --------
@@ -29,16 +40,20 @@ def write_labels(path: PathLike, labels: ArrayLike) -> None:
     labels = np.asarray(labels)
     if Path(path).suffix.lower() not in LABEL_SUFFIXES:
         raise ValueError(f"{path} must end in one of {', '.join(LABEL_SUFFIXES)}, which keep labels exact")
-    if labels.ndim != 2 or labels.dtype.kind not in "iu":
-        raise ValueError(f"labels must be integers of shape (H, W), got {labels.dtype} of {labels.shape}")
-    write_image(path, labels)
+    if labels.ndim != 2 or not labels.size or labels.dtype.kind not in "iu":
+        raise ArgumentError("labels", f"must be integers of shape (H, W), got {labels.dtype} of {labels.shape}")
+    declared = no_data if no_data >= 0 or labels.dtype.kind == "i" else None
+    write_raster(path, Raster(labels[..., None], replace(placed_like(like), no_data=declared)))
 
 
 @contextlib.contextmanager
-def label_stack_writer(path: PathLike) -> Iterator[Callable[[np.ndarray], object]]:
+def label_stack_writer(
+    path: PathLike, *, like: Meaning | None = None, no_data: int = -1
+) -> Iterator[Callable[[np.ndarray], object]]:
     """Give a function that appends a frame's labels to a (T, H, W) int32 ``.npy`` or a TIFF of T pages.
 
-    Memory stays constant, and the file appears when the block ends well.
+    Memory stays constant, and the file appears when the block ends well. `like` and `no_data` are as for
+    `write_labels`.
 
     Examples
     --------
@@ -56,8 +71,9 @@ def label_stack_writer(path: PathLike) -> Iterator[Callable[[np.ndarray], object
         if suffix != ".npy":
             import tifffile
 
+            meaning = replace(placed_like(like), no_data=no_data)
             with tifffile.TiffWriter(file, bigtiff=True) as tiff:
-                yield lambda labels: tiff.write(labels.astype(np.int32), compression="zlib", metadata=None)
+                yield lambda labels: write_tiff_page(tiff, np.atleast_3d(labels).astype(np.int32), meaning)
             return
         count = 0
 
@@ -73,40 +89,6 @@ def label_stack_writer(path: PathLike) -> Iterator[Callable[[np.ndarray], object
         yield append
 
 
-def read_labels(path: PathLike) -> np.ndarray:
-    """Read a label map as integers of shape (H, W).
-
-    A palette image gives its indices, a grey one its values, and a colour one a number for each colour. JPEG is
-    refused, because it invents values along every border.
-
-    Examples
-    --------
-    >>> import tempfile
-    >>> with tempfile.TemporaryDirectory() as folder:
-    ...     write_labels(Path(folder, "labels.png"), [[0, 300]])
-    ...     read_labels(Path(folder, "labels.png")).tolist()
-    [[0, 300]]
-    """
-    path = Path(path)
-    if decoder_for(path) == "Pillow":
-        with decoding(path), Image.open(path) as picture:
-            if picture.format in ("JPEG", "MPO"):
-                raise RefusalError("it is a JPEG, which blurs labels; save them as PNG, TIFF or .npy")
-            if picture.mode in ("P", "L") and getattr(picture, "n_frames", 1) == 1:
-                check_size(picture.height, picture.width)
-                return turn_upright(np.asarray(picture), orientation_of(picture)).astype(np.int32)
-    values = np.atleast_3d(read_image(path))
-    if values.dtype.kind == "f" and not (np.isfinite(values).all() and np.array_equal(values, np.rint(values))):
-        raise ValueError(f"{path} holds fractions or NaN, so it is not a label map")
-    labels = values[..., 0].astype(np.int64)
-    colours = values[..., :-1] if values.shape[2] in (2, 4) and np.ptp(values[..., -1]) == 0 else values
-    if (colours != colours[..., :1]).any():
-        for channel in np.moveaxis(colours, 2, 0)[1:].astype(np.int64):
-            combined = labels * (np.ptp(channel) + 1) + channel
-            labels = np.unique(combined, return_inverse=True)[1].reshape(labels.shape)
-    return labels.astype(np.int32) if np.abs(labels).max() < 2**31 else labels
-
-
 def read_ground_truth(path: PathLike) -> list[np.ndarray]:
     """Read every human segmentation in a BSDS ``.mat`` file, or the single one in a label image.
 
@@ -118,13 +100,4 @@ def read_ground_truth(path: PathLike) -> list[np.ndarray]:
     ...     len(read_ground_truth(Path(folder, "truth.png")))
     1
     """
-    if Path(path).suffix.lower() != ".mat":
-        return [read_labels(path)]
-    from scipy.io import loadmat
-
-    with Path(path).open("rb") as file, decoding(Path(path)):
-        content = loadmat(file)
-    try:
-        return [person["Segmentation"][0, 0].astype(np.int32) for person in content["groundTruth"].ravel()]
-    except (KeyError, IndexError, ValueError):
-        raise ValueError(f"{path} has no groundTruth{{i}}.Segmentation, so it is not a BSDS file") from None
+    return read_segmentations(Path(path)) if Path(path).suffix.lower() == ".mat" else [read_labels(path)]

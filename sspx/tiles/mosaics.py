@@ -9,10 +9,9 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from sspx.extras import require
-from sspx.files.decoding import RefusalError, decoding, is_far_shorter
-from sspx.files.formats import decoder_for
-from sspx.files.masks import read_mask
-from sspx.files.reading import read_image
+from sspx.files.formats import format_of
+from sspx.files.readers.decoding import RefusalError, decoding, is_far_shorter
+from sspx.files.reading import read_image, read_mask
 from sspx.inputs.gate import as_image
 
 Window = tuple[slice, slice]
@@ -53,7 +52,7 @@ def open_mosaic(source: Any, name: str, channel_axis: int = -1) -> Mosaic:
     """Check a path or an array. TIFF, Zarr and ``.npy`` stay on disk; other formats can only be decoded whole."""
     if isinstance(source, str | os.PathLike):
         source = Path(source).absolute()
-        if not source.is_dir() and decoder_for(source) == "Pillow":
+        if not source.is_dir() and format_of(source).name not in ("TIFF", "NumPy"):
             source = read_mask(source) if name == "mask" else read_image(source)
     elif not hasattr(source, "shape"):
         source = as_image(source, channel_axis)
@@ -85,17 +84,17 @@ def _opened(source: Any) -> Iterator[tuple[Any, int | None]]:
             if isinstance(array, zarr.Group):
                 raise RefusalError(f"it is a Zarr group; name one of its arrays: {', '.join(sorted(array.keys()))}")
             yield array, None
-        elif decoder_for(source) == "NumPy":
+        elif format_of(source).name == "NumPy":
             yield np.load(source, mmap_mode="r"), None
         else:
             import tifffile
 
-            from sspx.files.tiff import count_frames, holds_intensities, main_series
+            from sspx.files.readers.tiff import count_frames, main_series, meaning_of
 
             with tifffile.TiffFile(source) as tiff:
                 stack, *others = main_series(tiff)
                 page = stack.keyframe
-                if others or count_frames(stack) > 1 or not holds_intensities(page):
+                if others or count_frames(stack) > 1 or meaning_of(page).model != "direct" or page.colormap is not None:
                     raise RefusalError("tiles need a TIFF of one grey, RGB or multi-band picture")
                 if page.tags.valueof("Orientation", 1) != 1:
                     raise RefusalError("it is stored turned or mirrored; save it upright")

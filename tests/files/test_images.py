@@ -157,7 +157,7 @@ def test_cut_files_are_refused_by_name(tmp_path, suffix, share):
 
 @pytest.mark.parametrize(
     ("head", "named"),
-    [(b"\0\0\0\x18ftypheic", "HEIC"), (b"%PDF-1.7", "PDF"), (b"<svg ", "SVG"), (b"plain words", "not an image")],
+    [(b"v/1\x01", "OpenEXR"), (b"%PDF-1.7", "PDF"), (b"<svg ", "SVG"), (b"plain words", "not an image")],
 )
 def test_other_formats_are_named(tmp_path, head, named):
     (tmp_path / "a.jpg").write_bytes(head)

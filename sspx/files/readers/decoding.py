@@ -1,4 +1,4 @@
-"""What every decoder hands over, and how its failures are put into words."""
+"""What every reader hands over, and how its failures are put into words."""
 
 import contextlib
 from collections.abc import Callable, Iterator
@@ -6,24 +6,19 @@ from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
-from PIL import ExifTags, Image, UnidentifiedImageError
+from PIL import Image, UnidentifiedImageError
 
+from sspx.files.meaning import Meaning
 from sspx.inputs import gate
 
 
-class Stored(NamedTuple):
-    """A picture as its file holds it."""
-
-    pixels: np.ndarray
-    orientation: int = 1
-    profile: bytes | None = None
-
-
 class Frames(NamedTuple):
-    """An open file: how many pictures it holds, and how to decode one."""
+    """An open file: how many pictures it holds, and for each its meaning, its stored samples and its time on screen."""
 
     total: int
-    decode: Callable[[int], Stored]
+    describe: Callable[[int], Meaning]
+    decode: Callable[[int], np.ndarray]
+    seconds: Callable[[int], float] | None = None
 
 
 class RefusalError(ValueError):
@@ -41,22 +36,19 @@ def decoding(path: Path) -> Iterator[None]:
         with path.open("rb") as file:
             start = file.read(12)
         raise ValueError(f"{path} is not an image, or its header is damaged: it starts with {start!r}") from None
-    except MemoryError:
+    except (MemoryError, ModuleNotFoundError):
         raise
     except Exception as error:  # each decoder has its own exceptions, from SyntaxError to zlib.error
         raise ValueError(f"{path} is damaged or cut short: {error}") from error
 
 
-def turn_upright(pixels: np.ndarray, orientation: int) -> np.ndarray:
-    """Apply one of EXIF's eight orientations."""
-    if orientation in (5, 6, 7, 8):
-        pixels = pixels.swapaxes(0, 1)
-    return pixels[:: -1 if orientation in (3, 4, 7, 8) else 1, :: -1 if orientation in (2, 3, 6, 7) else 1]
-
-
-def orientation_of(picture: Image.Image) -> int:
-    """The EXIF orientation, from the header alone: PNG's own ``getexif`` would decode every pixel to look further."""
-    return Image.Image.getexif(picture).get(ExifTags.Base.Orientation, 1)
+@contextlib.contextmanager
+def naming(path: Path) -> Iterator[None]:
+    """Put the file's name before the message of a view that refuses it."""
+    try:
+        yield
+    except ValueError as error:
+        raise ValueError(f"{path}: {error}") from None
 
 
 def check_size(height: int, width: int) -> None:

@@ -1,0 +1,105 @@
+"""What a file declares about its samples."""
+
+from dataclasses import dataclass
+from typing import Literal, NamedTuple
+
+import numpy as np
+
+from sspx.files.georeference import Georeference
+
+# Writers round float32's largest number, the commonest no-data value, to as few as six digits.
+_NEARLY_LARGEST_FLOAT32 = 3.4028e38
+
+
+class Cicp(NamedTuple):
+    """A colour space by the code points of ITU-T H.273. The default is sRGB."""
+
+    primaries: int = 1
+    transfer: int = 13
+
+
+@dataclass(frozen=True, eq=False)
+class Meaning:
+    """What a file declares about its samples. The defaults describe plain grey, sRGB or bands.
+
+    Attributes
+    ----------
+    model
+        "direct" samples are intensities. "converted" ones were CIELAB or the like, and the decoder made them RGB.
+    palette : (n, 3) or (n, 4) array, optional
+        The colours that the first band indexes.
+    indices_are_data
+        Whether the palette only displays the numbers, as in TIFF. Elsewhere it may be an optimiser's, in any order.
+    peak
+        The value of white, where that is below the type's largest: 15 for 4 bits, 4,095 for 12, or a PGM's maxval.
+    alpha
+        What kind of alpha the last band is. None if it is a colour or a measurement.
+    profile, cicp
+        The colour space, as an ICC profile or as code points. The profile comes first.
+    lossy
+        Whether the compression leaves noise round edges, as JPEG's does.
+    no_data
+        The value that marks pixels with no measurement.
+    orientation
+        EXIF's, from 1 to 8.
+    exif
+        The EXIF block as stored.
+    """
+
+    model: Literal["direct", "white-is-zero", "CMYK", "converted"] = "direct"
+    palette: np.ndarray | None = None
+    indices_are_data: bool = False
+    peak: int | None = None
+    alpha: Literal["straight", "premultiplied"] | None = None
+    profile: bytes | None = None
+    cicp: Cicp | None = None
+    lossy: bool = False
+    no_data: float | None = None
+    orientation: int = 1
+    georeference: Georeference | None = None
+    exif: bytes = b""
+
+    @property
+    def is_plain(self) -> bool:
+        """Whether the stored samples are already the image, so that any window of them can be used as it is.
+
+        Otherwise ``Raster(window, meaning).image()`` converts a window, though it does not turn it.
+        """
+        stretched = self.peak is not None and self.peak < 255
+        converted = self.model != "direct" or self.palette is not None or self.alpha == "premultiplied"
+        return not (stretched or converted or self.profile or self.cicp or self.orientation != 1)
+
+    def valid(self, samples: np.ndarray) -> np.ndarray:
+        """Which pixels of (H, W, C) samples, or of any window of them, hold data.
+
+        A `no_data` from 0 to 255 may also be part of a colour, so it marks a pixel only if it is in every band. Any
+        other value marks it from one band, and so do NaN and infinity.
+
+        Examples
+        --------
+        >>> samples = np.array([[[0, 0], [0, 5], [-9999, 5]]])
+        >>> Meaning(no_data=0).valid(samples).tolist(), Meaning(no_data=-9999).valid(samples).tolist()
+        ([[False, True, True]], [[True, True, False]])
+        """
+        valid = np.ones(samples.shape[:2], bool)
+        if self.no_data is None:
+            return valid
+        may_be_colour, coloured = 0 <= self.no_data <= 255, ~valid
+        for band in np.moveaxis(samples, 2, 0):
+            if band.dtype == np.float32 and abs(self.no_data) > _NEARLY_LARGEST_FLOAT32:
+                differs = np.abs(band) < _NEARLY_LARGEST_FLOAT32
+            else:
+                differs = band != self.no_data
+            coloured |= differs
+            valid &= np.isfinite(band) if may_be_colour else np.isfinite(band) & differs
+        return valid & coloured
+
+
+def alpha_by_count(bands: int) -> Literal["straight"] | None:
+    """Where nothing says otherwise, the last of two or four bands is alpha."""
+    return "straight" if bands in (2, 4) else None
+
+
+def peak_of(bits: int) -> int | None:
+    """`Meaning.peak` for unsigned samples of this depth."""
+    return None if bits in (8, 16, 32, 64) else 2**bits - 1

@@ -1,0 +1,24 @@
+"""NumPy's ``.npy``, which declares nothing but a shape and a type."""
+
+from typing import BinaryIO
+
+import numpy as np
+
+from sspx.files.meaning import Meaning, alpha_by_count
+from sspx.files.readers.decoding import Frames, RefusalError, check_size, is_far_shorter
+
+
+def open_frames(file: BinaryIO) -> Frames:
+    """An image, or frames of shape (T, H, W, C)."""
+    array = np.load(file.name, mmap_mode="r")
+    if array.ndim not in (2, 3, 4) or not array.size or array.dtype.kind not in "biuf":
+        raise RefusalError(f"an image is real numbers of shape (H, W) or (H, W, C), got {array.dtype} of {array.shape}")
+    frames = array if array.ndim == 4 else np.atleast_3d(array)[None]
+
+    def decode(index: int) -> np.ndarray:
+        if array.ndim == 3 and is_far_shorter(array.shape[0], array.shape[1:]):
+            raise RefusalError(f"its shape {array.shape} seems to have the channels first; save it as (H, W, C)")
+        check_size(*frames.shape[1:3])
+        return np.array(frames[index])
+
+    return Frames(len(frames), lambda _: Meaning(alpha=alpha_by_count(frames.shape[3])), decode)

@@ -1,0 +1,62 @@
+"""PNG. Pillow cuts 16-bit colour to 8 bits and misses some transparency, so libpng decodes all that it can."""
+
+import logging
+import struct
+from collections.abc import Iterator
+from dataclasses import replace
+from typing import BinaryIO
+
+import imagecodecs
+import numpy as np
+from PIL import Image
+
+from sspx.files.meaning import Cicp, Meaning, peak_of
+from sspx.files.readers import pillow
+from sspx.files.readers.decoding import Frames, RefusalError, check_size
+
+LIBPNG_MAX_SIDE = 1_000_000
+_DEPTH_BYTE = 24
+
+# libpng remarks on every interlaced file; with no handler, Python would print that.
+logging.getLogger("imagecodecs").addHandler(logging.NullHandler())
+
+
+def open_frames(file: BinaryIO) -> Frames:
+    """A still or an animation. As in Pillow, gAMA and cHRM are not applied."""
+    data = file.read()
+    picture, chunks, depth = Image.open(file), dict(_colour_and_exif_chunks(data)), data[_DEPTH_BYTE]
+    if b"eXIf" in chunks:  # it may follow the pixels, where Pillow has not looked yet
+        picture.info["exif"] = b"Exif\0\0" + chunks[b"eXIf"]
+    frames, animated = pillow.frames_of(picture), getattr(picture, "n_frames", 1) > 1
+    by_pillow = picture.mode == "P" or max(picture.size) > LIBPNG_MAX_SIDE or (animated and depth < 16)
+    peak = None if picture.mode == "P" else peak_of(depth)
+
+    def describe(index: int) -> Meaning:
+        meaning = replace(frames.describe(index), peak=peak)
+        if b"cICP" not in chunks:
+            return meaning
+        primaries, transfer, _, full_range = chunks[b"cICP"]
+        if not full_range:
+            raise RefusalError("its cICP chunk declares narrow-range video levels; save it with the full range")
+        return replace(meaning, cicp=Cicp(primaries, transfer), profile=None)
+
+    def decode(index: int) -> np.ndarray:
+        check_size(picture.height, picture.width)
+        if by_pillow:
+            samples = frames.decode(index)
+        else:
+            samples = imagecodecs.apng_decode(data, index=index) if animated else imagecodecs.png_decode(data)
+        if peak is None:
+            return samples
+        return np.minimum(samples, 1) if peak == 1 else samples // np.uint8(255 // peak)  # both libraries stretch
+
+    return frames._replace(describe=describe, decode=decode)
+
+
+def _colour_and_exif_chunks(data: bytes) -> Iterator[tuple[bytes, bytes]]:
+    position, kind = 8, b""
+    while position + 8 <= len(data) and kind != b"IEND":
+        length, kind = struct.unpack_from(">I4s", data, position)
+        if kind in (b"cICP", b"eXIf"):
+            yield kind, data[position + 8 : position + 8 + length]
+        position += length + 12
