@@ -5,10 +5,11 @@ import math
 from collections.abc import Iterator
 from typing import NamedTuple
 
+from sspx.errors import ArgumentError
 from sspx.inputs.gate import as_count
-from sspx.tiles.mosaics import Window
 
 Tile = tuple[int, int]
+Window = tuple[slice, slice]
 
 # A superpixel that touches a core must fit in the halo, or the halo's rim cuts it straight. Superpixels in a sky are
 # several times wider than the average, but the first phase pays for the whole halo.
@@ -68,9 +69,10 @@ def lay_grid(shape: tuple[int, int], spacing: float, tile_size: int | None) -> G
     step = (math.ceil(shape[0] / math.ceil(shape[0] / size)), math.ceil(shape[1] / math.ceil(shape[1] / size)))
     room = min((side // 2 for side, whole in zip(step, shape, strict=True) if side < whole), default=math.inf)
     if room < _FEWEST_HALO_SPACINGS * spacing:
-        raise ValueError(
-            f"superpixels {spacing:.0f} pixels wide do not fit tiles of {size}; raise n_segments, "
-            f"or raise tile_size to {math.ceil(8 * _FEWEST_HALO_SPACINGS * spacing)}"
+        raise ArgumentError(
+            "tile_size",
+            f"is {size}, too small for superpixels {spacing:.0f} pixels wide; raise `n_segments`, "
+            f"or raise `tile_size` to {math.ceil(8 * _FEWEST_HALO_SPACINGS * spacing)}",
         )
     return Grid(shape, step, 0 if room == math.inf else int(min(room, max(_HALO_SPACINGS * spacing, _LEAST_HALO))))
 

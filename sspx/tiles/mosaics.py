@@ -1,105 +1,113 @@
-"""Images too large for memory, read one window at a time."""
+"""An image too large for memory, as stored samples with their meaning. Each window is a `Raster` of its own."""
 
-import contextlib
 import os
-from collections.abc import Iterator
+from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
+import tifffile
+import zarr
 
-from sspx.extras import require
+from sspx.errors import ArgumentError
+from sspx.files.exif import turn_back, turn_upright
 from sspx.files.formats import format_of
-from sspx.files.readers.decoding import RefusalError, decoding, is_far_shorter
-from sspx.files.reading import read_image, read_mask
+from sspx.files.meaning import Meaning, alpha_by_count
+from sspx.files.readers.decoding import RefusalError, decoding
+from sspx.files.readers.tiff import count_frames, main_series
+from sspx.files.reading import open_frames, read_raster
 from sspx.inputs.gate import as_image
+from sspx.tiles import zarr_stores
+from sspx.tiles.samples import Samples, array_samples, file_samples, guess_axes, tiff_samples
 
-Window = tuple[slice, slice]
+_CORNER = (slice(0, 1), slice(0, 1))
 
 
 class Mosaic(NamedTuple):
-    """An image or a mask: a file that any worker can open, or an array that can be sliced."""
+    """Samples, what they mean, and the Zarr attributes that say where they lie."""
 
-    source: Any
-    shape: tuple[int, int]
-    channel_axis: int
-
-    def cut(self, window: Window) -> "Piece":
-        """A window, ready to be sent to a worker: by name from a file or a Zarr array, otherwise as pixels."""
-        piece = Piece(self, window)
-        if isinstance(self.source, Path) or type(self.source).__module__.startswith("zarr"):
-            return piece
-        pixels = piece.read()
-        return Piece(Mosaic(pixels, pixels.shape[:2], -1), (slice(None), slice(None)))
+    samples: Samples
+    meaning: Meaning
+    place: dict[str, Any]
 
 
-class Piece(NamedTuple):
-    """A window of a mosaic."""
-
-    mosaic: Mosaic
-    window: Window
-
-    def read(self) -> np.ndarray:
-        """Its pixels, of shape (h, w, C). Files are closed again, so that mapped pages do not pile up in memory."""
-        with _opened(self.mosaic.source) as (array, _):
-            index = list(self.window)
-            if len(array.shape) == 3:
-                index.insert(self.mosaic.channel_axis % 3, slice(None))
-            return as_image(np.array(array[tuple(index)]), self.mosaic.channel_axis)
-
-
-def open_mosaic(source: Any, name: str, channel_axis: int = -1) -> Mosaic:
-    """Check a path or an array. TIFF, Zarr and ``.npy`` stay on disk; other formats can only be decoded whole."""
-    if isinstance(source, str | os.PathLike):
-        source = Path(source).absolute()
-        if not source.is_dir() and format_of(source).name not in ("TIFF", "NumPy"):
-            source = read_mask(source) if name == "mask" else read_image(source)
-    elif not hasattr(source, "shape"):
-        source = as_image(source, channel_axis)
-        channel_axis = -1
-    with _opened(source) as (array, own_axis):
-        shape = list(array.shape)
-    channel_axis = channel_axis if own_axis is None else own_axis
-    if len(shape) not in (2, 3) or 0 in shape or channel_axis not in range(-3, 3):
-        raise ValueError(f"{name} must be (H, W) or (H, W, C) and not empty, got {shape}, channel_axis={channel_axis}")
-    if len(shape) == 3 and channel_axis == -1 and own_axis is None and is_far_shorter(shape[0], tuple(shape[1:])):
-        raise ValueError(f"{name} of shape {shape} seems to have the channels first; set channel_axis to 0, or else 2")
-    if len(shape) == 3:
-        del shape[channel_axis]
-    return Mosaic(source, (shape[0], shape[1]), channel_axis)
+def open_mosaic(source: Any, name: str, *, level: int = 0, channel_axis: int | None = None) -> Mosaic:
+    """Check a path or an array. Zarr, ``.npy`` and most TIFF files stay on disk; other files are decoded whole."""
+    if not isinstance(source, str | os.PathLike):
+        zarr_stores.check_level(level, 1)
+        mosaic = _from_array(source, name, channel_axis)
+    elif (path := Path(source).absolute()).is_dir():
+        samples, no_data, place = zarr_stores.open_store(path, name, level, channel_axis)
+        mosaic = Mosaic(samples, _plain_meaning(samples, no_data), place)
+    elif format_of(path).name == "TIFF":
+        mosaic = _from_tiff(path, level) or _decoded_whole(path, level)
+    elif format_of(path).name == "NumPy":
+        zarr_stores.check_level(level, 1)
+        open_array = partial(np.load, path, mmap_mode="r")
+        with decoding(path):
+            shape = open_array().shape
+        samples = file_samples(path, open_array, guess_axes(shape, name, channel_axis))
+        mosaic = Mosaic(samples, _plain_meaning(samples), {})
+    else:
+        mosaic = _decoded_whole(path, level)
+    if (dtype := mosaic.samples.read(_CORNER).dtype).kind not in "biuf":
+        raise ArgumentError(name, f"must hold real numbers, got {dtype}")
+    return mosaic
 
 
-@contextlib.contextmanager
-def _opened(source: Any) -> Iterator[tuple[Any, int | None]]:
-    """Something to slice, and the axis of its channels if the file says."""
-    if not isinstance(source, Path):
-        yield source, None
-        return
-    zarr = require("zarr", "dask")
-    with decoding(source):
-        if source.is_dir():
-            if not any((source / name).exists() for name in ("zarr.json", ".zarray", ".zgroup")):
-                raise RefusalError("it is a folder, but not a Zarr array")
-            array = zarr.open(source, mode="r")
-            if isinstance(array, zarr.Group):
-                raise RefusalError(f"it is a Zarr group; name one of its arrays: {', '.join(sorted(array.keys()))}")
-            yield array, None
-        elif format_of(source).name == "NumPy":
-            yield np.load(source, mmap_mode="r"), None
-        else:
-            import tifffile
+def _plain_meaning(samples: Samples, no_data: float | None = None) -> Meaning:
+    return Meaning(alpha=alpha_by_count(samples.read(_CORNER).shape[2]), no_data=no_data)
 
-            from sspx.files.readers.tiff import count_frames, main_series, meaning_of
 
-            with tifffile.TiffFile(source) as tiff:
-                stack, *others = main_series(tiff)
-                page = stack.keyframe
-                if others or count_frames(stack) > 1 or meaning_of(page).model != "direct" or page.colormap is not None:
-                    raise RefusalError("tiles need a TIFF of one grey, RGB or multi-band picture")
-                if page.tags.valueof("Orientation", 1) != 1:
-                    raise RefusalError("it is stored turned or mirrored; save it upright")
-                axis = 0 if stack.axes[0] in "CS" else -1
-                if stack.dataoffset is not None:  # uncompressed, perhaps in one huge strip
-                    yield np.memmap(source, tiff.byteorder + stack.dtype.char, "r", stack.dataoffset, stack.shape), axis
-                else:
-                    yield zarr.open(stack.aszarr(level=0), mode="r"), axis
+def _from_array(array: Any, name: str, channel_axis: int | None) -> Mosaic:
+    if isinstance(array, zarr.Array):
+        samples = array_samples(array, zarr_stores.axes_of(array, name, channel_axis))
+        return Mosaic(samples, _plain_meaning(samples, zarr_stores.no_data_of(array)), zarr_stores.place_of(array))
+    if not hasattr(array, "shape"):  # nested lists, or a PIL image
+        array = np.asarray(array) if isinstance(array, list | tuple) else as_image(array, -1)
+    samples = array_samples(array, guess_axes(tuple(array.shape), name, channel_axis))
+    return Mosaic(samples, _plain_meaning(samples), {})
+
+
+def _from_tiff(path: Path, level: int) -> Mosaic | None:
+    """None if the file has to be decoded whole: it is stored turned, in CIELAB or the like, or in a few huge strips."""
+    with open_frames(path) as frames:
+        if frames.total > 1:
+            raise RefusalError(f"it holds {frames.total} frames; save one alone")
+        meaning = frames.describe(0)
+    with tifffile.TiffFile(path) as tiff:
+        series = main_series(tiff)[0]
+        zarr_stores.check_level(level, len(series.levels))
+        if meaning.model == "converted" or meaning.orientation != 1 or count_frames(series) > 1:
+            if level:
+                raise ArgumentError("level", f"must be 0, because {path} can only be decoded whole, got {level}")
+            return None
+        if (samples := tiff_samples(path, series, level)) is None:
+            return None
+        full_size = (series.keyframe.imagelength, series.keyframe.imagewidth)
+    if meaning.georeference and level:
+        meaning = replace(meaning, georeference=meaning.georeference.subsampled(*np.divide(full_size, samples.shape)))
+    return Mosaic(samples, meaning, _place(meaning, samples.shape))
+
+
+def _decoded_whole(path: Path, level: int) -> Mosaic:
+    zarr_stores.check_level(level, 1)
+    raster = read_raster(path)
+    samples = array_samples(raster.samples, "YXC")
+    return Mosaic(samples, raster.meaning, _place(raster.meaning, samples.shape))
+
+
+def _place(meaning: Meaning, shape: tuple[int, int]) -> dict[str, Any]:
+    """A georeference is of the rows as they were stored, and the labels are upright."""
+    place = meaning.georeference.zarr_attributes() if meaning.georeference else {}
+    if place and meaning.orientation != 1:
+        place["geotiff"]["orientation"] = meaning.orientation
+        if "spatial:transform" in place:
+            height, width = turn_back(np.broadcast_to(0, shape), meaning.orientation).shape
+            stored = np.array([[(col, row, 1) for col in (0, width)] for row in (0, height)])
+            corners = turn_upright(stored, meaning.orientation) @ np.reshape(place["spatial:transform"], (2, 3)).T
+            origin = corners[0, 0]
+            columns = [(corners[0, 1] - origin) / shape[1], (corners[1, 0] - origin) / shape[0], origin]
+            place["spatial:transform"] = np.column_stack(columns).ravel().tolist()
+    return place

@@ -16,14 +16,15 @@ import zarr
 from scipy import ndimage
 
 import sspx
-from sspx.tiles.grid import Grid, Tile, meet, size_of, within
-from sspx.tiles.mosaics import Window
-from sspx.tiles.survey import Demand, Scene, Survey, View
+from sspx.errors import ArgumentError
+from sspx.tiles.grid import Grid, Tile, Window, meet, size_of, within
+from sspx.tiles.patches import MaskedMosaic, Patch
+from sspx.tiles.survey import SuperpixelDensity, Survey
 
 _SCRATCH_CHUNK = 512  # neighbours read only a halo's width of a tile's labels
 
 
-class _Board(NamedTuple):
+class _TileLabels(NamedTuple):
     """Where the tiles leave their labels for each other: a Zarr array with one window per tile."""
 
     grid: Grid
@@ -38,96 +39,129 @@ class _Board(NamedTuple):
             np.add(kept, first, out=labels[within(shared, window)], where=kept >= 0)
         return labels
 
+    def pixels_of(self, tile: Tile) -> np.ndarray:
+        """Which pixels of its window a tile has kept. No other tile has any of them."""
+        return self.labels(self.grid.window(tile), {tile: 0}) >= 0
 
-class _Turn(NamedTuple):
+    def keep(self, tile: Tile, labels: np.ndarray) -> None:
+        """Store the labels of a tile's window, which are -1 on the pixels that it leaves to others."""
+        self.scratch[(*tile, slice(labels.shape[0]), slice(labels.shape[1]))] = labels
+
+
+class _TileTask(NamedTuple):
     """One tile's task."""
 
     tile: Tile
-    view: View
+    patch: Patch
     earlier: dict[Tile, int]
-    demand: Demand
-    quota: float  # superpixels per unit of demand; in the last phase, simply superpixels
+    density: SuperpixelDensity
+    quota: float  # superpixels per unit of density; from the last phase on, simply superpixels
 
 
 def segment_in_phases(
-    scene: Scene,
+    mosaic: MaskedMosaic,
     grid: Grid,
-    overview: Survey,
+    survey: Survey,
     n_segments: int,
     options: dict[str, Any],
     result: Any,
     scratch: Path,
     run: Callable[..., Any],
-) -> int:
-    """Fill the Zarr array `result` with labels from its fill value + 1, and return their number.
+) -> None:
+    """Fill the Zarr array `result` with `n_segments` labels, from its fill value + 1.
 
     ``run(function, tasks, weight)`` returns the function's results in order; the weight is for the progress bar.
     """
     windows = (*grid.counts, grid.step[0] + 2 * grid.halo, grid.step[1] + 2 * grid.halo)
     chunks = (1, 1, *(min(side, _SCRATCH_CHUNK) for side in windows[2:]))
-    board = _Board(grid, zarr.create_array(scratch, shape=windows, chunks=chunks, dtype="int32", fill_value=-1))
+    store = _TileLabels(grid, zarr.create_array(scratch, shape=windows, chunks=chunks, dtype="int32", fill_value=-1))
     counts: dict[Tile, int] = {}
 
-    def turns(phase: list[Tile], quotas: Iterable[float]) -> Iterable[_Turn]:
+    def tasks(phase: list[Tile], quotas: Iterable[float]) -> Iterable[_TileTask]:
         for tile, quota in zip(phase, quotas, strict=False):
             window, earlier = grid.window(tile), {t: 0 for t in grid.around(tile) if t in counts}
-            yield _Turn(tile, scene.view(window), earlier, overview.demand.cut(window), quota)
+            yield _TileTask(tile, mosaic.patch(window), earlier, survey.density.cut(window), quota)
 
     *early, last = grid.phases()
-    rate = n_segments / overview.total_demand
+    rate = n_segments / survey.total_density
     for phase in early:
-        kept = run(partial(_segment_tile, board, options, False), turns(phase, itertools.repeat(rate)), 3)
+        kept = run(partial(_segment_tile, store, options, False), tasks(phase, itertools.repeat(rate)), 3)
         counts.update(zip(phase, kept, strict=True))
     # The last tiles fill closed holes and keep all that they make, so they can bring the total to the exact count.
-    holes = run(partial(_measure_hole, board), turns(last, itertools.repeat(rate)))
-    quotas = _apportion(n_segments - sum(counts.values()), np.array(holes), rate)
-    kept = run(partial(_segment_tile, board, options, True), turns(last, quotas), 3)
+    holes = run(partial(_measure_hole, store), tasks(last, itertools.repeat(rate)))
+    quotas = _apportion(n_segments - sum(counts.values()), np.array(holes), rate / 2, rate * 2)
+    kept = run(partial(_segment_tile, store, options, True), tasks(last, quotas), 3)
     counts.update(zip(last, kept, strict=True))
+    # Under a mask those holes may be too small for that. Then tiles cut their own pixels again, into other numbers.
+    if sum(counts.values()) != n_segments:
+        changed = _recount(n_segments, counts, run(partial(_measure_kept, store), counts, 0))
+        run(partial(_segment_again, store, options), tasks(list(changed), changed.values()), 0)
+        counts |= changed
 
     firsts = dict(zip(counts, itertools.accumulate(counts.values(), initial=0), strict=False))
-    run(partial(_assemble, board, result), ((grid.core(t), {u: firsts[u] for u in grid.around(t)}) for t in counts))
-    return sum(counts.values())
+    run(partial(_assemble, store, result), ((grid.core(t), {u: firsts[u] for u in grid.around(t)}) for t in counts))
 
 
-def _apportion(total: int, holes: np.ndarray, rate: float) -> np.ndarray:
-    """Whole numbers between bounds that sum to `total`, as long as that is within twice or half the usual rate."""
-    demands, least, most = holes.T
-    low, high = rate / 2, rate * 2
-    for _ in range(60):
+def _recount(n_segments: int, counts: dict[Tile, int], bounds: list[tuple[int, int]]) -> dict[Tile, int]:
+    """New counts for some tiles, in proportion to their present ones, that bring the total to `n_segments`."""
+    shares = np.column_stack([list(counts.values()), bounds])
+    if (islands := shares[:, 1].sum()) > n_segments:
+        problem = f"is {n_segments:,}, but the mask has {islands:,} islands, counting each tile's part of one"
+        raise ArgumentError("n_segments", f"{problem}; raise it, or remove the mask's specks")
+    wanted = _apportion(n_segments, shares, 0, shares[:, 2].max())
+    return {tile: int(count) for tile, count in zip(counts, wanted, strict=True) if count != counts[tile]}
+
+
+def _apportion(total: int, shares: np.ndarray, low: float, high: float) -> np.ndarray:
+    """For rows of (weight, least, most), whole numbers that sum to `total` if a rate from `low` to `high` allows it."""
+    weights, least, most = shares.T
+    for _ in range(80):
         middle = (low + high) / 2
-        low, high = (middle, high) if np.clip(middle * demands, least, most).sum() < total else (low, middle)
-    return np.diff(np.rint(np.cumsum(np.clip(high * demands, least, most))), prepend=0)
+        low, high = (middle, high) if np.clip(middle * weights, least, most).sum() < total else (low, middle)
+    fractions, whole = np.modf(np.clip(high * weights, least, most))
+    return whole + np.diff(np.floor(np.cumsum(fractions) + 0.5), prepend=0)
 
 
-def _free_pixels(board: _Board, turn: _Turn) -> tuple[np.ndarray, np.ndarray, int]:
+def _free_pixels(store: _TileLabels, task: _TileTask) -> tuple[np.ndarray, np.ndarray, int]:
     """The window's pixels, which of them are unlabelled and connected to the core, and in how many islands."""
-    pixels, free = turn.view.read()
-    if turn.earlier:
-        free &= board.labels(turn.view.window, turn.earlier) < 0
+    pixels, free = task.patch.read()
+    if task.earlier:
+        free &= store.labels(task.patch.window, task.earlier) < 0
     if free.all():
         return pixels, free, 1
     islands, count = ndimage.label(free)
-    reached = _touching(islands, count + 1, within(board.grid.core(turn.tile), turn.view.window))
+    reached = _touching(islands, count + 1, within(store.grid.core(task.tile), task.patch.window))
     reached[0] = False
     return pixels, reached[islands], int(reached.sum())
 
 
-def _measure_hole(board: _Board, turn: _Turn) -> tuple[float, int, int]:
-    _, free, islands = _free_pixels(board, turn)
-    return turn.demand.total(free), islands, int(free.sum())
+def _measure_hole(store: _TileLabels, task: _TileTask) -> tuple[float, int, int]:
+    _, free, islands = _free_pixels(store, task)
+    return task.density.total(free), islands, int(free.sum())
 
 
-def _segment_tile(board: _Board, options: dict[str, Any], last: bool, turn: _Turn) -> int:
-    pixels, free, islands = _free_pixels(board, turn)
+def _segment_tile(store: _TileLabels, options: dict[str, Any], last: bool, task: _TileTask) -> int:
+    pixels, free, islands = _free_pixels(store, task)
     if not islands:
         return 0
-    count = int(np.clip(round(turn.quota * (1 if last else turn.demand.total(free))), islands, free.sum()))
+    count = int(np.clip(round(task.quota * (1 if last else task.density.total(free))), islands, free.sum()))
     labels = sspx.segment(pixels, count, mask=free, **options)
-    kept = _touching(labels, count + 1, within(board.grid.core(turn.tile), turn.view.window))
+    kept = _touching(labels, count + 1, within(store.grid.core(task.tile), task.patch.window))
     kept[-1] = False  # the entry for masked pixels
     renumbered = np.where(kept, np.cumsum(kept, dtype=np.int32) - 1, -1)
-    board.scratch[(*turn.tile, slice(labels.shape[0]), slice(labels.shape[1]))] = renumbered[labels]
+    store.keep(task.tile, renumbered[labels])
     return int(kept.sum())
+
+
+def _measure_kept(store: _TileLabels, tile: Tile) -> tuple[int, int]:
+    """The fewest and the most superpixels that a tile's own pixels can make."""
+    own = store.pixels_of(tile)
+    return ndimage.label(own)[1], int(own.sum())
+
+
+def _segment_again(store: _TileLabels, options: dict[str, Any], task: _TileTask) -> None:
+    labels = sspx.segment(task.patch.read()[0], int(task.quota), mask=store.pixels_of(task.tile), **options)
+    store.keep(task.tile, labels)
 
 
 def _touching(labels: np.ndarray, count: int, core: Window) -> np.ndarray:
@@ -136,6 +170,6 @@ def _touching(labels: np.ndarray, count: int, core: Window) -> np.ndarray:
     return touches
 
 
-def _assemble(board: _Board, result: Any, task: tuple[Window, dict[Tile, int]]) -> None:
+def _assemble(store: _TileLabels, result: Any, task: tuple[Window, dict[Tile, int]]) -> None:
     core, first_labels = task
-    result[core] = board.labels(core, first_labels) + (result.fill_value + 1)
+    result[core] = store.labels(core, first_labels) + (result.fill_value + 1)

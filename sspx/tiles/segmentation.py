@@ -1,7 +1,7 @@
 """Superpixels for images too large for memory: a survey, then tiles in phases, into Zarr."""
 
 import itertools
-import shutil
+import os
 import tempfile
 from collections.abc import Callable, Iterable
 from pathlib import Path
@@ -10,13 +10,13 @@ from typing import Any
 import numpy as np
 
 import sspx
+from sspx.errors import ArgumentError
 from sspx.extras import require
-from sspx.files.atomic import PathLike, atomic_path, discard_stale_drafts
+from sspx.files import PathLike
 from sspx.inputs.gate import as_count
 from sspx.scheduling import run_all
+from sspx.staging import Staging
 from sspx.tiles.grid import lay_grid
-from sspx.tiles.mosaics import open_mosaic
-from sspx.tiles.survey import Scene, survey
 
 
 def segment_tiled(
@@ -28,7 +28,8 @@ def segment_tiled(
     mask: Any = None,
     no_data: float | None = None,
     start_label: int = 0,
-    channel_axis: int = -1,
+    level: int = 0,
+    channel_axis: int | None = None,
     overwrite: bool = False,
     jobs: int = 1,
     client: Any = None,
@@ -40,7 +41,8 @@ def segment_tiled(
     Parameters
     ----------
     image : path or array of shape (H, W) or (H, W, C)
-        A TIFF, Zarr or ``.npy`` path, or a Zarr, Dask, memory-mapped or plain array. Values are taken as stored.
+        The path of a Zarr array, an OME-Zarr image or any file that `read_image` takes; or a Zarr, Dask, masked,
+        memory-mapped or plain array. Further axes of length 1 are passed over.
     n_segments
         Superpixels in the whole image.
     output
@@ -49,7 +51,13 @@ def segment_tiled(
         The longest side of a tile without its halo; 2048 by default. Memory per job grows with its square.
     mask, no_data
         Pixels where `mask` (a path or array, like `image`) is zero, or where a band equals `no_data` as in
-        `data_mask`, get ``start_label - 1``.
+        `data_mask`, get ``start_label - 1``. So do those that the image itself masks or declares to have no data.
+        The mask may be a thumbnail, or another level of the pyramid.
+    level
+        Which level of a pyramid in a TIFF or an OME-Zarr image, from 0 for the largest. The labels have its size.
+    channel_axis
+        Where the channels are in an array that does not name its axes. By default they are last, and a shape that
+        suggests otherwise is refused.
     overwrite
         Replace an earlier result at `output`. Nothing else is ever replaced.
     jobs, client
@@ -62,8 +70,13 @@ def segment_tiled(
     Returns
     -------
     zarr.Array of int32, shape (H, W)
-        Labels from `start_label` without gaps, each one 4-connected piece. There are exactly `n_segments`, unless the
-        last tiles have too little room to make up the count, as under a mask; ``attrs["n_segments"]`` has the number.
+        Exactly `n_segments` labels from `start_label`, each one 4-connected piece. Its attributes give the image's
+        place on the map or the slide, and ``start_label - 1`` as the no-data value.
+
+    Raises
+    ------
+    ArgumentError
+        As `segment` does. An island of the mask that crosses tiles may need a superpixel in each.
 
     Examples
     --------
@@ -74,43 +87,63 @@ def segment_tiled(
     900
     """
     zarr = require("zarr", "dask")
+    from sspx.tiles.mosaics import open_mosaic
+    from sspx.tiles.patches import MaskedMosaic, lay_mask
     from sspx.tiles.phases import segment_in_phases
+    from sspx.tiles.survey import survey
 
     n_segments, start_label = as_count(n_segments, "n_segments"), as_count(start_label, "start_label", 0)
     if n_segments + start_label >= 2**31:
-        raise ValueError(f"n_segments and start_label must fit int32, got {n_segments} and {start_label}")
+        raise ArgumentError("n_segments", f"and `start_label` must fit int32, got {n_segments} and {start_label}")
     for name in ("edges", "importance", "seeds"):
         if not isinstance(options.get(name), str | None):
-            raise ValueError(f"tiles take no {name} of your own; leave it out")
-    if Path(output).exists() and not (overwrite and _holds_labels(Path(output))):
-        raise FileExistsError(f"{output} exists; remove it or choose another name")
-    mosaic = open_mosaic(image, "image", channel_axis)
-    scene, shape = Scene(mosaic, None if mask is None else open_mosaic(mask, "mask"), no_data), mosaic.shape
-    if scene.mask and scene.mask.shape != shape:
-        raise ValueError(f"mask must have the image's shape {shape}, got {scene.mask.shape}")
+            raise ArgumentError(name, "of your own cannot be used with tiles; leave it out")
+    target = Path(output).resolve()
+    staging = Staging(target.parent, [target])
+    _check_output(output, [image, mask], overwrite)
+    stored = open_mosaic(image, "image", level=as_count(level, "level", 0), channel_axis=channel_axis)
+    shape = stored.samples.shape
     grid = lay_grid(shape, 0, tile_size)
     # Surveying, counting and assembling a tile each take about a third as long as segmenting it.
     steps, all_steps = itertools.count(1), 5 * len(grid.tiles()) + len(grid.phases()[-1])
 
     def run(function: Callable[[Any], Any], tasks: Iterable[Any], weight: int = 1) -> list[Any]:
         def tick() -> None:
-            if progress:
+            if progress and weight:
                 progress(max(itertools.islice(steps, weight)) / all_steps)
 
         return run_all(function, tasks, jobs=jobs, client=client, tick=tick)
 
-    overview = survey(scene, map(grid.core, grid.tiles()), n_segments, options, run)
-    grid = lay_grid(shape, np.sqrt(overview.area / n_segments), tile_size)
-    options["value_range"] = overview.value_range
-    discard_stale_drafts([Path(output)])
-    with atomic_path(output) as draft:
-        result = zarr.create_array(draft, shape=shape, chunks=grid.step, dtype="int32", fill_value=start_label - 1)
+    with staging:
+        laid = None if mask is None else lay_mask(open_mosaic(mask, "mask"), shape, run)
+        mosaic = MaskedMosaic(stored, laid, no_data)
+        options["channel_axis"] = -1  # a narrow tile with many bands may look as if its channels were first
+        surveyed = survey(mosaic, map(grid.core, grid.tiles()), n_segments, options, run)
+        grid = lay_grid(shape, np.sqrt(surveyed.area / n_segments), tile_size)
+        options["value_range"] = surveyed.value_range
+        draft, attributes = staging.draft(target), {"n_segments": n_segments, "start_label": start_label}
+        result = zarr.create_array(
+            draft,
+            shape=shape,
+            chunks=grid.step,
+            dtype="int32",
+            fill_value=start_label - 1,
+            dimension_names=("y", "x"),
+            attributes=stored.place | attributes | {"_FillValue": start_label - 1, "sspx": sspx.__version__},
+        )
         with tempfile.TemporaryDirectory(dir=draft) as scratch:
-            count = segment_in_phases(scene, grid, overview, n_segments, options, result, Path(scratch), run)
-        result.attrs.update(n_segments=count, start_label=start_label, sspx=sspx.__version__)
-        if overwrite and _holds_labels(Path(output)):
-            shutil.rmtree(Path(output).resolve())
+            segment_in_phases(mosaic, grid, surveyed, n_segments, options, result, Path(scratch), run)
+        staging.publish(target)
     return zarr.open_array(Path(output).absolute(), mode="r")
+
+
+def _check_output(output: PathLike, inputs: list[Any], overwrite: bool) -> None:
+    target = Path(output).resolve()
+    for path in inputs:
+        if isinstance(path, str | os.PathLike) and Path(path).resolve().is_relative_to(target):
+            raise ArgumentError("output", f"{output} is an input, or holds one; choose another name")
+    if target.exists() and not (overwrite and _holds_labels(target)):
+        raise FileExistsError(f"{output} exists; remove it or choose another name")
 
 
 def _holds_labels(path: Path) -> bool:

@@ -1,4 +1,4 @@
-"""A first look at a whole mosaic, for what its tiles must agree on: the value range and where superpixels go."""
+"""A first pass over a whole mosaic, for what its tiles must agree on: the value range and where superpixels go."""
 
 import math
 from collections.abc import Callable, Iterable, Mapping
@@ -7,52 +7,27 @@ from typing import Any, NamedTuple
 import numpy as np
 
 import sspx
+from sspx.errors import ArgumentError
 from sspx.inputs.gate import channel_extremes
-from sspx.tiles.mosaics import Mosaic, Piece, Window
+from sspx.tiles.grid import Window
+from sspx.tiles.patches import MaskedMosaic, Patch
 
 # Numbers in the thumbnail. A finer one shares the superpixels out a little better, and costs memory in the caller.
 _THUMBNAIL_VALUES = 6_000_000
 _THUMBNAIL_PIXELS_PER_SEGMENT = 64
 
 
-class View(NamedTuple):
-    """A window of the image and of what masks it."""
+class SuperpixelDensity(NamedTuple):
+    """Superpixels per pixel, up to a common factor, at every `stride`-th row and column."""
 
-    window: Window
-    image: Piece
-    mask: Piece | None
-    no_data: float | None
-
-    def read(self) -> tuple[np.ndarray, np.ndarray]:
-        """The pixels, and which of them are to be labelled."""
-        pixels = self.image.read()
-        usable = np.ones(pixels.shape[:2], bool) if self.no_data is None else sspx.data_mask(pixels, self.no_data)
-        return pixels, usable if self.mask is None else usable & self.mask.read().any(axis=2)
-
-
-class Scene(NamedTuple):
-    """The image and what masks it."""
-
-    image: Mosaic
-    mask: Mosaic | None
-    no_data: float | None
-
-    def view(self, window: Window) -> View:
-        """One window, to be read by a worker."""
-        return View(window, self.image.cut(window), self.mask and self.mask.cut(window), self.no_data)
-
-
-class Demand(NamedTuple):
-    """How many superpixels each pixel deserves, up to a common factor, at every `stride`-th row and column."""
-
-    density: np.ndarray
+    values: np.ndarray
     stride: int
     window: Window
 
-    def cut(self, window: Window) -> "Demand":
+    def cut(self, window: Window) -> "SuperpixelDensity":
         """The part that covers a window."""
         rows, cols = (slice(side.start // self.stride, math.ceil(side.stop / self.stride)) for side in window)
-        return Demand(self.density[rows, cols], self.stride, window)
+        return SuperpixelDensity(self.values[rows, cols], self.stride, window)
 
     def total(self, pixels: np.ndarray) -> float:
         """The sum over the marked pixels of its window."""
@@ -60,19 +35,19 @@ class Demand(NamedTuple):
         for axis, side in enumerate(self.window):
             starts = np.arange(-(side.start % self.stride), side.stop - side.start, self.stride).clip(0)
             counts = np.add.reduceat(counts, starts, axis=axis, dtype=np.int32)
-        return float((counts * self.density).sum())
+        return float((counts * self.values).sum())
 
 
 class Survey(NamedTuple):
-    """What every tile is told."""
+    """What all tiles share: the unmasked area, the value range, and the density with its sum over that area."""
 
     area: int
     value_range: tuple[float, float] | None
-    demand: Demand
-    total_demand: float
+    density: SuperpixelDensity
+    total_density: float
 
 
-class _Glance(NamedTuple):
+class _TileSummary(NamedTuple):
     corner: tuple[int, int]
     thumbnail: np.ndarray
     usable: np.ndarray
@@ -81,50 +56,53 @@ class _Glance(NamedTuple):
 
 
 def survey(
-    scene: Scene,
+    mosaic: MaskedMosaic,
     windows: Iterable[Window],
     n_segments: int,
     options: Mapping[str, Any],
     run: Callable[[Callable[[Any], Any], Iterable[Any]], list[Any]],
 ) -> Survey:
     """Read every window once, and segment a thumbnail to learn where the method would spend its superpixels."""
-    height, width = scene.image.shape
-    corner = scene.image.cut((slice(0, 1), slice(0, 1))).read()
+    height, width = mosaic.image.samples.shape
+    corner = mosaic.patch((slice(0, 1), slice(0, 1))).read()[0]
     stride = math.ceil(math.sqrt(height * width * max(corner.size, 3) / _THUMBNAIL_VALUES))
     usable = np.zeros((math.ceil(height / stride), math.ceil(width / stride)), bool)
     thumbnail = np.zeros((*usable.shape, corner.size), corner.dtype)
-    glances: list[_Glance] = run(_glance, ((scene.view(window), stride) for window in windows))
-    for (top, left), pixels, inside, *_ in glances:
+    summaries: list[_TileSummary] = run(_summarise, ((mosaic.patch(window), stride) for window in windows))
+    for (top, left), pixels, inside, *_ in summaries:
         place = np.s_[top : top + pixels.shape[0], left : left + pixels.shape[1]]
         thumbnail[place], usable[place] = pixels, inside
 
-    area = sum(glance.area for glance in glances)
+    area = sum(summary.area for summary in summaries)
     if n_segments > area:
-        raise ValueError(f"n_segments must be at most the {area:,} unmasked pixels, got {n_segments:,}")
+        raise ArgumentError("n_segments", f"must be at most the {area:,} unmasked pixels, got {n_segments:,}")
     value_range = options.get("value_range")
     if value_range is None and corner.dtype != np.uint8:
-        sample = np.vstack([thumbnail[usable], *(glance.extremes for glance in glances)])
+        sample = np.vstack([thumbnail[usable], *(summary.extremes for summary in summaries)])
         value_range = sspx.content_range(sample[:, None])
-    density = _density(
+    density = _estimate_density(
         thumbnail, n_segments * usable.size / max(usable.sum(), 1), usable, {**options, "value_range": value_range}
     )
     mean = density[usable].mean() if usable.any() else density.mean()
-    return Survey(area, value_range, Demand(density, stride, (slice(0, height), slice(0, width))), float(mean * area))
+    whole = (slice(0, height), slice(0, width))
+    return Survey(area, value_range, SuperpixelDensity(density, stride, whole), float(mean * area))
 
 
-def _glance(task: tuple[View, int]) -> _Glance:
-    view, stride = task
-    pixels, usable = view.read()
-    top, left = (-side.start % stride for side in view.window)
+def _summarise(task: tuple[Patch, int]) -> _TileSummary:
+    patch, stride = task
+    pixels, usable = patch.read()
+    top, left = (-side.start % stride for side in patch.window)
     sampled = np.s_[top::stride, left::stride]
     extremes = np.empty((0, pixels.shape[2]))
     if usable.any() and pixels.dtype != np.uint8:
         extremes = np.array(channel_extremes(pixels, None if usable.all() else usable))
-    corner = ((view.window[0].start + top) // stride, (view.window[1].start + left) // stride)
-    return _Glance(corner, pixels[sampled].copy(), usable[sampled].copy(), int(usable.sum()), extremes)
+    corner = ((patch.window[0].start + top) // stride, (patch.window[1].start + left) // stride)
+    return _TileSummary(corner, pixels[sampled].copy(), usable[sampled].copy(), int(usable.sum()), extremes)
 
 
-def _density(thumbnail: np.ndarray, wanted: float, usable: np.ndarray, options: Mapping[str, Any]) -> np.ndarray:
+def _estimate_density(
+    thumbnail: np.ndarray, wanted: float, usable: np.ndarray, options: Mapping[str, Any]
+) -> np.ndarray:
     """One over the area of each pixel's superpixel. A thumbnail's mask has false islands, so holes are filled."""
     from scipy.ndimage import distance_transform_edt
 

@@ -16,17 +16,22 @@ from sspx.apps.cli.printing import say, say_json, working
 
 
 def tiles(
-    image: Annotated[Path, Argument(help="A TIFF, a Zarr array or a .npy file, of any size.")],
+    image: Annotated[Path, Argument(help="An image file, a Zarr array or an OME-Zarr image, of any size.")],
     *,
     n_segments: Annotated[int, Option("--n-segments", "-n", min=1, help="Superpixels in the whole image.")],
     labels: Annotated[Path | None, Option("--output", "-o", help="The labels: a .zarr folder.")] = None,
     tile_size: Annotated[int | None, Option(help="The longest side of a tile. Memory grows with its square.")] = None,
     method: options.Method = "geodesic",
     engine: EngineOptions,
-    mask: options.Mask = None,
+    mask: Annotated[
+        Path | None, Option(help="An image, or a thumbnail, that is black where pixels are to be left out.")
+    ] = None,
     no_data: options.NoData = None,
     start_label: options.StartLabel = 0,
-    channel_axis: Annotated[int, Option(help="Where a Zarr or .npy array has its channels.")] = -1,
+    level: Annotated[int, Option(min=0, help="Which level of a pyramid, from 0 for the largest.")] = 0,
+    channel_axis: Annotated[
+        int | None, Option(help="Where the channels are in an array that does not name its axes.", show_default="last")
+    ] = None,
     force: options.Force = False,
     json: options.Json = False,
     jobs: options.Jobs = 1,
@@ -41,6 +46,7 @@ def tiles(
         mask=mask,
         no_data=no_data,
         start_label=start_label,
+        level=level,
         channel_axis=channel_axis,
     )
     check_outputs([labels], [image, *settings.values()], force=force)
@@ -48,9 +54,9 @@ def tiles(
     with cluster_client(cluster) as client, working("tiles") as progress:
         running = {"overwrite": force, "jobs": jobs, "client": client, "progress": progress}
         result = sspx.segment_tiled(image, n_segments, labels, **settings, **running)
-    count, seconds = result.attrs["n_segments"], time.perf_counter() - start
+    seconds = time.perf_counter() - start
     if json:
-        facts = {"shape": result.shape, "n_segments": count, "seconds": seconds}
+        facts = {"shape": result.shape, "n_segments": n_segments, "seconds": seconds}
         say_json(
             "tiles",
             settings | {"n_segments": n_segments},
@@ -60,4 +66,5 @@ def tiles(
             **facts,
         )
     else:
-        say(f"{labels}: {count:,} superpixels on {math.prod(result.shape) / 1e6:.1f} megapixels in {seconds:.1f} s")
+        megapixels = math.prod(result.shape) / 1e6
+        say(f"{labels}: {n_segments:,} superpixels on {megapixels:.1f} megapixels in {seconds:.1f} s")

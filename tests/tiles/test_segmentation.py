@@ -1,8 +1,6 @@
-import dask.array
 import numpy as np
 import pytest
 import skimage.data
-import tifffile
 import zarr
 from hypothesis import given, settings
 from hypothesis import strategies as st
@@ -10,38 +8,15 @@ from scipy import ndimage
 from skimage.measure import label
 
 import sspx
-from sspx.tiles.grid import lay_grid
 
 PHOTO = skimage.data.coffee()
 SMALL = PHOTO[:120, 200:370].copy()
-
-
-@pytest.fixture
-def tiled(tmp_path):
-    def run(image, n_segments=200, tile_size=64, method="flic", **options):
-        options |= {"tile_size": tile_size, "method": method, "overwrite": True}
-        return sspx.segment_tiled(image, n_segments, tmp_path / "labels.zarr", **options)[:]
-
-    return run
 
 
 def assert_exact(labels, count, first=0):
     assert labels.dtype == np.int32
     np.testing.assert_array_equal(np.unique(labels[labels >= first]), first + np.arange(count))
     assert label(labels, background=first - 1, connectivity=1).max() == count
-
-
-@given(st.integers(1, 400), st.integers(1, 400), st.integers(32, 150))
-def test_cores_cover_the_image_once_and_windows_of_a_phase_never_meet(height, width, tile_size):
-    grid = lay_grid((height, width), 2, tile_size)
-    cores = np.zeros((height, width), int)
-    for phase in grid.phases():
-        windows = np.zeros_like(cores)
-        for tile in phase:
-            cores[grid.core(tile)] += 1
-            windows[grid.window(tile)] += 1
-        assert windows.max() == 1
-    assert (cores == 1).all()
 
 
 @settings(max_examples=8)
@@ -77,22 +52,6 @@ def test_plain_tiles_get_fewer_superpixels_than_busy_ones(tiled):
     assert shares[0] == pytest.approx(shares[1], abs=0.08)
 
 
-def test_every_kind_of_source_gives_the_same_labels(tiled, tmp_path):
-    image = SMALL.astype(np.uint16) * 16
-    np.save(tmp_path / "a.npy", image)
-    sspx.write_image(tmp_path / "a.png", image)
-    tifffile.imwrite(tmp_path / "tiles.tif", image, tile=(32, 32), compression="zlib")
-    tifffile.imwrite(
-        tmp_path / "planes.tif", image.transpose(2, 0, 1), photometric="rgb", planarconfig="separate", byteorder=">"
-    )
-    stored = zarr.create_array(tmp_path / "a.zarr", data=image, chunks=(50, 50, 3))
-    files = [tmp_path / name for name in ("a.npy", "a.png", "tiles.tif", "planes.tif", "a.zarr")]
-    expected = tiled(image)
-    for source in (*files, stored, np.load(files[0], mmap_mode="r"), dask.array.from_array(image, 50)):
-        np.testing.assert_array_equal(tiled(source), expected)
-    np.testing.assert_array_equal(tiled(image.transpose(2, 0, 1), channel_axis=0, jobs=2), expected)
-
-
 def test_one_value_range_holds_throughout(tiled):
     image = SMALL / 255
     image[:, :90] /= 50
@@ -109,6 +68,25 @@ def test_masks_and_no_data(tiled):
     np.testing.assert_array_equal(tiled(holed, no_data=np.nan, start_label=1), labels)
 
 
+@settings(max_examples=12)
+@given(st.integers(0, 10**6), st.sampled_from([0.05, 0.3, 0.9]), st.sampled_from([1, 2, 30]))
+def test_the_count_is_exact_under_any_mask(tiled, seed, share, pixels_each):
+    smooth = ndimage.gaussian_filter(np.random.default_rng(seed).normal(size=SMALL.shape[:2]), 6)
+    mask = smooth < np.quantile(smooth, share)
+    count = int(mask.sum()) // pixels_each
+    labels = tiled(SMALL, count, mask=mask)
+    np.testing.assert_array_equal(labels >= 0, mask)
+    assert_exact(labels, count)
+
+
+@pytest.mark.parametrize("count", [60, 150])
+def test_the_count_is_exact_where_the_last_tiles_are_masked(tiled, count):
+    mask = np.zeros(SMALL.shape[:2], bool)
+    mask[62:, 20:] = True
+    mask[2:50:6, 60:80:6] = count > 100  # specks, each of which takes a whole superpixel
+    assert_exact(tiled(SMALL, count, mask=mask), count)
+
+
 def test_progress_rises_to_one(tiled):
     shares = []
     tiled(SMALL, progress=shares.append)
@@ -120,12 +98,16 @@ def test_progress_rises_to_one(tiled):
     ("image", "options", "named"),
     [
         (np.full((99, 99), np.nan), {}, "NaN"),
-        (SMALL, {"n_segments": 3}, "raise n_segments"),
+        (SMALL, {"n_segments": 3}, "raise `n_segments`"),
         (SMALL, {"n_segments": 10**6}, "unmasked pixels"),
         (SMALL, {"mask": np.ones((3, 3))}, "mask must"),
         (SMALL, {"importance": np.ones((3, 3))}, "importance"),
         (SMALL.transpose(2, 0, 1), {}, "channels first"),
         (np.zeros((2, 2, 2, 2)), {}, "image must"),
+        (SMALL[None].astype(complex), {}, "real numbers"),
+        (SMALL, {"level": 1}, "not a pyramid"),
+        (SMALL, {"mask": np.ones((119, 169))}, "mask must"),
+        (SMALL, {"mask": (np.indices(SMALL.shape[:2]) % 6 == 0).all(0)}, "580 islands"),
     ],
 )
 def test_refusals_leave_nothing(tiled, tmp_path, image, options, named):
@@ -150,3 +132,19 @@ def test_only_sspxs_own_labels_are_ever_replaced(tiled, tmp_path):
     zarr.create_array(tmp_path / "labels.zarr", data=SMALL)
     with pytest.raises(FileExistsError):
         tiled(SMALL)
+
+
+def test_a_second_run_on_the_same_output_gives_way(tiled):
+    def start_another(share):
+        if share > 0.5:
+            with pytest.raises(FileExistsError, match="another run"):
+                tiled(SMALL, 300)
+
+    assert_exact(tiled(SMALL, progress=start_another), 200)
+
+
+def test_labels_that_are_an_input_are_not_replaced(tiled, tmp_path):
+    before = tiled(SMALL)
+    with pytest.raises(ValueError, match="is an input"):
+        tiled(SMALL, mask=tmp_path / "labels.zarr")
+    np.testing.assert_array_equal(zarr.open(tmp_path / "labels.zarr"), before)

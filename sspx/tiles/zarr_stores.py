@@ -1,0 +1,122 @@
+"""What a Zarr store declares: its axes, its no-data value, its place and, in OME-Zarr, its pyramid."""
+
+import contextlib
+from collections.abc import Mapping
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+import zarr
+
+from sspx.errors import ArgumentError
+from sspx.files.readers.decoding import RefusalError, decoding
+from sspx.tiles.samples import Samples, file_samples, guess_axes
+
+_AXES = dict.fromkeys(("y", "lat", "latitude"), "Y") | dict.fromkeys(("x", "lon", "longitude"), "X")
+_AXES |= dict.fromkeys(("c", "s", "band", "bands", "channel", "channels"), "C")
+_FIRST_OME_AXES = "tczyx"  # before version 0.3, OME-Zarr named none
+# Our own attribute, those of the "spatial" and "proj" conventions, and GDAL's.
+_PLACE_PREFIXES = ("geotiff", "spatial:transform", "spatial:registration", "proj:", "_CRS", "crs", "transform")
+
+
+def open_store(
+    path: Path, name: str, level: int, channel_axis: int | None
+) -> tuple[Samples, float | None, dict[str, Any]]:
+    """The samples of an array, or of a level of an OME-Zarr image, with their `no_data_of` and `place_of`."""
+    with decoding(path):
+        if not _is_store(path):
+            raise RefusalError("it is a folder, but not a Zarr store")
+        node: Any = zarr.open(path, mode="r")
+        if "bioformats2raw.layout" in _ome_attributes(node):  # the slide, then its label and its overview
+            path, node = path / "0", node["0"]
+        if isinstance(node, zarr.Group) and not _pyramid(node):
+            raise RefusalError(f"it is a Zarr group; name one of its arrays: {', '.join(sorted(node.keys()))}")
+        group: Any = node
+        if _pyramid(node):
+            folder, levels = path, [entry["path"] for entry in _pyramid(node)["datasets"]]
+            members = [node[entry] for entry in levels]
+        else:
+            group = zarr.open(path.parent, mode="r") if _is_store(path.parent) else None
+            folder, levels, members = path.parent, [path.name], [node]
+    check_level(level, len(levels))
+    array, place = members[level], place_of(members[level], group)
+    pyramid = _pyramid(group)
+    entry = next((entry for entry in pyramid.get("datasets", ()) if entry["path"] == levels[level]), None)
+    declared = pyramid.get("axes", _FIRST_OME_AXES[-array.ndim :]) if entry else ()
+    names = [axis["name"] if isinstance(axis, Mapping) else axis for axis in declared]
+    axes = axes_of(array, name, channel_axis, names)
+    if entry and names:
+        place |= _ome_place(pyramid, entry, declared, axes)
+    samples = file_samples(path, partial(zarr.open_array, folder / levels[level], mode="r"), axes)
+    return samples, no_data_of(array), place
+
+
+def check_level(level: int, n_levels: int) -> None:
+    """Refuse a level that a pyramid does not have."""
+    if level >= n_levels:
+        wanted = f"from 0 to {n_levels - 1}" if n_levels > 1 else "0, because the image is not a pyramid"
+        raise ArgumentError("level", f"must be {wanted}, got {level}")
+
+
+def axes_of(array: Any, name: str, channel_axis: int | None, names: Any = None) -> str:
+    """The axes by the names given, by the array's own or, where neither tells, by its shape."""
+    names = names or getattr(array.metadata, "dimension_names", None) or array.attrs.get("_ARRAY_DIMENSIONS") or ()
+    axes = "".join(_AXES.get(str(axis).lower(), ".") for axis in names)
+    if len(axes) != array.ndim or not axes.count("Y") == axes.count("X") == 1 or not array.size:
+        return guess_axes(array.shape, name, channel_axis)
+    if channel_axis is not None and -len(axes) <= channel_axis < len(axes) and axes[channel_axis] == ".":
+        axes = "".join("C" if axis == channel_axis % len(axes) else letter for axis, letter in enumerate(axes))
+    others = [axis for axis, letter in enumerate(axes) if letter == "." and array.shape[axis] > 1]
+    if others == [2] and array.ndim == 3:
+        return axes[:2] + "C"
+    if others:
+        raise ArgumentError(name, f"has {array.shape[others[0]]} planes along {names[others[0]]}; save one alone")
+    return axes
+
+
+def no_data_of(array: Any) -> float | None:
+    """The value that an array's attributes declare. Its fill value is not one, being 0 by default, unless it is NaN."""
+    for key in ("_FillValue", "nodata"):
+        with contextlib.suppress(KeyError, TypeError, ValueError):
+            return float(array.attrs[key])
+    return float("nan") if array.fill_value != array.fill_value else None
+
+
+def place_of(array: Any, group: Any = None) -> dict[str, Any]:
+    """The attributes that put an array on the map: its own, its group's, or those of its CF grid mapping."""
+    attributes = {**(group.attrs if group is not None and not _pyramid(group) else {}), **array.attrs}
+    place = {key: value for key, value in attributes.items() if key.startswith(_PLACE_PREFIXES)}
+    with contextlib.suppress(KeyError, TypeError, ValueError):
+        mapping = group[array.attrs.get("grid_mapping", "spatial_ref")].attrs
+        place["proj:wkt2"] = mapping["crs_wkt"]
+        x, x_per_col, x_per_row, y, y_per_col, y_per_row = map(float, mapping["GeoTransform"].split())
+        place["spatial:transform"] = [x_per_col, x_per_row, x, y_per_col, y_per_row, y]
+    return place
+
+
+def _is_store(path: Path) -> bool:
+    return any((path / name).exists() for name in ("zarr.json", ".zarray", ".zgroup"))
+
+
+def _ome_attributes(node: Any) -> Mapping[str, Any]:
+    attributes: Any = node.attrs if isinstance(node, zarr.Group) else {}
+    return attributes.get("ome", attributes)
+
+
+def _pyramid(group: Any) -> Mapping[str, Any]:
+    multiscales = _ome_attributes(group).get("multiscales")
+    return multiscales[0] if isinstance(multiscales, list) and multiscales else {}
+
+
+def _ome_place(pyramid: Mapping[str, Any], level: Mapping[str, Any], declared: Any, axes: str) -> dict[str, Any]:
+    """OME's axes, scale and translation, for the rows and columns alone."""
+    kept = (axes.index("Y"), axes.index("X"))
+    steps = [*level.get("coordinateTransformations", ()), *pyramid.get("coordinateTransformations", ())]
+    return {
+        "axes": [declared[axis] for axis in kept],
+        "coordinateTransformations": [
+            {"type": step["type"], step["type"]: [step[step["type"]][axis] for axis in kept]}
+            for step in steps
+            if step["type"] in step
+        ],
+    }
