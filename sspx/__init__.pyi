@@ -26,8 +26,9 @@ from .inputs.colour import to_lab as to_lab
 from .inputs.gate import MAX_PIXELS as MAX_PIXELS
 from .inputs.gate import as_image as as_image
 from .inputs.gate import as_labels as as_labels
-from .inputs.gate import as_map as as_map
 from .inputs.gate import as_mask as as_mask
+from .inputs.maps import as_map as as_map
+from .inputs.maps import resize as resize
 from .regions.graph import adjacency_graph as adjacency_graph
 from .regions.measure import Regions as Regions
 from .regions.measure import measure_regions as measure_regions

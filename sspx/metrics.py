@@ -1,7 +1,7 @@
 """How good superpixels are (Wang et al. 2013, section 5.2).
 
 Where a measure takes `truth`, that is one label map or several of the same image, and the result is their mean.
-Pixels whose label or truth is negative are left out.
+Pixels whose label or truth is negative are left out, and so are those that a NumPy masked array hides.
 """
 
 from collections.abc import Iterator
@@ -10,10 +10,12 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike
 
-from sspx.inputs.gate import as_image, as_labels
+from sspx.errors import ArgumentError
+from sspx.inputs.gate import ChannelAxis, as_labelled_image, as_labels, as_masked_image, is_masked_array
 
 # B of Eq. 27: a superpixel leaks into a segment only if more than this share of it lies there.
 LEAK_SHARE = 0.05
+_NOTHING_LEFT = "are negative or masked everywhere, so there is nothing to measure"
 
 
 def undersegmentation_error(labels: ArrayLike, truth: ArrayLike) -> float:
@@ -44,11 +46,11 @@ def boundary_recall(labels: ArrayLike, truth: ArrayLike, *, tolerance: float = 2
     from scipy.ndimage import binary_dilation
 
     if not 0 <= tolerance < np.inf:
-        raise ValueError(f"tolerance must be a distance in pixels, 0 or more, got {tolerance}")
-    rows = _rows(labels)
+        raise ArgumentError("tolerance", f"must be a distance in pixels, 0 or more, got {tolerance}")
+    indices = _indices(labels)
     squares = np.arange(-int(tolerance), int(tolerance) + 1) ** 2
-    near = binary_dilation(boundaries(rows), np.add.outer(squares, squares) <= tolerance**2)
-    found = [near[boundaries(np.where(rows < 0, -1, segments))] for segments in _truths(truth, rows.shape)]
+    near = binary_dilation(boundaries(indices), np.add.outer(squares, squares) <= tolerance**2)
+    found = [near[boundaries(np.where(indices < 0, -1, segments))] for segments in _truths(truth, indices.shape)]
     return float(np.mean([hits.mean() if hits.size else 1 for hits in found]))
 
 
@@ -67,7 +69,7 @@ def achievable_accuracy(labels: ArrayLike, truth: ArrayLike) -> float:
     return float(np.mean(accuracies))
 
 
-def explained_variation(image: ArrayLike, labels: ArrayLike) -> float:
+def explained_variation(image: ArrayLike, labels: ArrayLike, *, channel_axis: ChannelAxis = "last") -> float:
     """The share of the image's variance that the superpixels' mean colours keep (Moore et al. 2008). 1 if flat.
 
     Examples
@@ -75,11 +77,12 @@ def explained_variation(image: ArrayLike, labels: ArrayLike) -> float:
     >>> explained_variation([[0, 2, 4, 6]], [[0, 0, 1, 1]])
     0.8
     """
-    pixels = as_image(image)
-    rows = _rows(labels, pixels.shape[:2])
-    inside = rows >= 0
-    superpixel = rows[inside]
-    area = np.bincount(superpixel)
+    pixels, indices, _ = as_labelled_image(image, labels, None, channel_axis)
+    inside = indices >= 0
+    if not inside.any():
+        raise ArgumentError("labels", _NOTHING_LEFT)
+    superpixel = indices[inside]
+    area = np.maximum(np.bincount(superpixel), 1)
     explained = total = 0.0
     for channel in np.moveaxis(pixels, 2, 0):
         values = channel[inside].astype(np.float64)
@@ -87,7 +90,7 @@ def explained_variation(image: ArrayLike, labels: ArrayLike) -> float:
         explained += (np.bincount(superpixel, values) ** 2 / area).sum()
         total += values @ values
     if not np.isfinite(total):
-        raise ValueError("image holds NaN or infinity in a labelled pixel; give such pixels a negative label")
+        raise ArgumentError("image", "holds NaN or infinity in a labelled pixel; give such pixels a negative label")
     return float(explained / total) if total else 1.0
 
 
@@ -99,15 +102,15 @@ def compactness(labels: ArrayLike) -> float:
     >>> round(compactness([[0, 0, 1, 1], [0, 0, 1, 1]]), 4)
     0.7854
     """
-    rows = _rows(labels)
-    area = np.bincount(rows[rows >= 0])
+    indices = _indices(labels)
+    area = np.bincount(indices[indices >= 0])
     perimeter = 4 * area
-    for first, second in ((rows[:, :-1], rows[:, 1:]), (rows[:-1], rows[1:])):
+    for first, second in ((indices[:, :-1], indices[:, 1:]), (indices[:-1], indices[1:])):
         perimeter -= 2 * np.bincount(first[(first == second) & (first >= 0)], minlength=len(area))
     return float(np.average(4 * np.pi * area / perimeter.astype(float) ** 2, weights=area))
 
 
-def psnr(image: ArrayLike, approximation: ArrayLike) -> float:
+def psnr(image: ArrayLike, approximation: ArrayLike, *, channel_axis: ChannelAxis = "last") -> float:
     """Peak signal-to-noise ratio in dB, against the bits that an integer `image` uses, 8 at least.
 
     Examples
@@ -115,11 +118,17 @@ def psnr(image: ArrayLike, approximation: ArrayLike) -> float:
     >>> round(psnr([[0, 100]], [[1, 101]]), 2), psnr([[5]], [[5]])
     (48.13, inf)
     """
-    first, second = as_image(image), as_image(approximation)
+    first, mask = as_masked_image(image, None, channel_axis)
+    second, other_mask = as_masked_image(approximation, None, channel_axis)
     if first.shape != second.shape or first.dtype.kind not in "iu":
-        raise ValueError(
-            f"image must be integers of the approximation's shape {second.shape}, got {first.dtype} of {first.shape}"
+        raise ArgumentError(
+            "image", f"must be integers of the approximation's shape {second.shape}, got {first.dtype} of {first.shape}"
         )
+    if masks := [used for used in (mask, other_mask) if used is not None]:
+        used = np.logical_and.reduce(masks)
+        if not used.any():
+            raise ArgumentError("image", "is masked everywhere, so there is nothing to measure")
+        first, second = first[None, used], second[None, used]
     errors = (np.subtract(row, other, dtype=float).ravel() for row, other in zip(first, second, strict=True))
     squared = sum(error @ error for error in errors)
     peak = 2 ** max(8, int(first.max()).bit_length()) - 1
@@ -134,7 +143,7 @@ def boundaries(labels: ArrayLike) -> np.ndarray:
     >>> boundaries([[0, 0, 1, -1]]).tolist()
     [[False, True, False, False]]
     """
-    labels = np.asarray(labels)
+    labels = as_labels(labels)[0] if is_masked_array(labels) else np.asarray(labels)
     inside = labels >= 0
     marked = np.zeros(labels.shape, bool)
     marked[:, :-1] = (labels[:, :-1] != labels[:, 1:]) & inside[:, 1:]
@@ -150,32 +159,32 @@ class _Overlap(NamedTuple):
 
 
 def _overlaps(labels: ArrayLike, truth: ArrayLike) -> Iterator[_Overlap]:
-    rows = _rows(labels)
-    for segments in _truths(truth, rows.shape):
-        inside = (rows >= 0) & (segments >= 0)
+    indices = _indices(labels)
+    for segments in _truths(truth, indices.shape):
+        inside = (indices >= 0) & (segments >= 0)
         if not inside.any():
-            raise ValueError("labels and truth share no pixel where neither is negative")
+            raise ArgumentError("labels", "and `truth` share no pixel where neither is negative or masked")
         count = int(segments.max()) + 1
-        pairs = rows[inside].astype(np.int64) * count + segments[inside]
+        pairs = indices[inside].astype(np.int64) * count + segments[inside]
         starts = np.flatnonzero(np.diff(pairs, prepend=-1))  # sorting runs is far quicker than sorting pixels
         pairs, run_pair = np.unique(pairs[starts], return_inverse=True)
         yield _Overlap(pairs // count, np.bincount(run_pair, np.diff(starts, append=inside.sum())))
 
 
-def _rows(labels: ArrayLike, shape: tuple[int, ...] | None = None) -> np.ndarray:
-    rows, names = as_labels(labels, shape)
-    if not len(names):
-        raise ValueError("labels are all negative, so there is nothing to measure")
-    return rows
+def _indices(labels: ArrayLike) -> np.ndarray:
+    indices, label = as_labels(labels)
+    if not len(label):
+        raise ArgumentError("labels", _NOTHING_LEFT)
+    return indices
 
 
 def _truths(truth: ArrayLike, shape: tuple[int, ...]) -> list[np.ndarray]:
-    maps = np.asarray(truth)
+    maps: np.ma.MaskedArray = np.ma.asarray(truth)  # of a list of masked arrays too
     if maps.ndim not in (2, 3) or maps.shape[-2:] != shape or maps.dtype.kind not in "biu" or not maps.size:
-        raise ValueError(f"truth must be one or more integer maps of shape {shape}, got {maps.dtype} of {maps.shape}")
+        raise ArgumentError(
+            "truth", f"must be one or more integer maps of shape {shape}, got {maps.dtype} of {maps.shape}"
+        )
     maps = maps.reshape(-1, *shape)
-    return (
-        list(maps.astype(np.int32))
-        if -(2**31) <= int(maps.min()) <= int(maps.max()) < 2**31
-        else [as_labels(m)[0] for m in maps]
-    )
+    if np.ma.is_masked(maps) or not -(2**31) <= int(maps.min()) <= int(maps.max()) < 2**31:
+        return [as_labels(segments)[0] for segments in maps]
+    return list(maps.data.astype(np.int32))  # gaps in the numbering do no harm here, and closing them takes time

@@ -7,18 +7,19 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from sspx.edges import as_edges
-from sspx.inputs import gate
-from sspx.inputs.colour import Recipe, first_level, recipe_for
+from sspx.errors import ArgumentError
+from sspx.inputs import gate, maps
+from sspx.inputs.colour import Conversion, choose_conversion, full_size_level
 from sspx.inputs.pyramid import Level
 
 COMPACTNESS = 10.0  # the default, for which every method is tuned
-_MOST_COMPACT = 1e4  # a lattice long before this
-_LEAST_IMPORTANCE = 1e-3  # beside the greatest: no place is without superpixels
+_MAX_COMPACTNESS = 1e4  # superpixels are a square lattice long before this
+_MIN_IMPORTANCE = 1e-3  # relative to the highest, so that every place gets some superpixels
 
 
 class Request(NamedTuple):
     level: Level
-    recipe: Recipe  # how the level was made from the image
+    conversion: Conversion  # how the level was made from the image
     n_segments: int
     edges: str | np.ndarray  # a detector's name, or (H, W) float32 in [0, 1]
     compactness: float  # relative to the default
@@ -37,25 +38,24 @@ def make_request(
     importance: ArrayLike | None = None,
     seeds: ArrayLike | None = None,
     value_range: tuple[float, float] | None = None,
-    channel_axis: int | None = -1,
+    channel_axis: gate.ChannelAxis = "last",
     workers: int = 1,
 ) -> Request:
     """Check the arguments of `segment` and convert the image."""
-    array = gate.as_image(image, channel_axis)
-    mask = gate.as_mask(mask, array.shape, image, channel_axis)
+    array, mask = gate.as_masked_image(image, mask, channel_axis)
     n_segments, workers = gate.as_count(n_segments, "n_segments"), gate.as_count(workers, "workers")
     if not (isinstance(compactness, numbers.Real) and compactness >= 0):
-        raise ValueError(f"compactness must be a number from 0 up, got {compactness!r}")
-    recipe = recipe_for(array, mask, value_range)
-    level = first_level(array, mask, recipe, workers)
+        raise ArgumentError("compactness", f"must be a number from 0 up, got {compactness!r}")
+    conversion = choose_conversion(array, mask, value_range)
+    level = full_size_level(array, mask, conversion, workers)
     if n_segments > level.area:
-        raise ValueError(f"n_segments is {n_segments}, but there are only {level.area} pixels to label")
+        raise ArgumentError("n_segments", f"is {n_segments}, but there are only {level.area} pixels to label")
     return Request(
         level,
-        recipe,
+        conversion,
         n_segments,
         as_edges(edges, array.shape, mask),
-        min(float(compactness), _MOST_COMPACT) / COMPACTNESS,
+        min(float(compactness), _MAX_COMPACTNESS) / COMPACTNESS,
         None if importance is None else _as_importance(importance, level),
         None if seeds is None else _as_seeds(seeds, level),
         workers,
@@ -63,25 +63,27 @@ def make_request(
 
 
 def _as_importance(importance: ArrayLike, level: Level) -> np.ndarray | None:
-    plane = gate.as_plane(importance, "importance", level.mask)
+    plane = maps.as_plane(importance, "importance", level.mask)
     low, high = plane.min(), plane.max()
     if low < 0:
-        raise ValueError(f"importance is a relative density and cannot be negative, got {low}; use np.exp of it")
+        raise ArgumentError("importance", f"is a relative density and cannot be negative, got {low}; use np.exp of it")
     if low == high:
         return None
-    plane = gate.resize(np.maximum(plane / high, _LEAST_IMPORTANCE), level.shape)
+    plane = maps.resize(np.maximum(plane / high, _MIN_IMPORTANCE), level.shape)
     return plane / plane.mean(where=True if level.mask is None else level.mask)
 
 
 def _as_seeds(seeds: ArrayLike, level: Level) -> np.ndarray:
     points = np.asarray(seeds)
     if points.ndim != 2 or points.shape[1] != 2 or len(points) == 0 or points.dtype.kind not in "iuf":
-        raise ValueError(f"seeds must be (K, 2) numbers, each (row, col), got {points.dtype} of shape {points.shape}")
+        raise ArgumentError(
+            "seeds", f"must be (K, 2) numbers, each (row, col), got {points.dtype} of shape {points.shape}"
+        )
     points = np.rint(points)
     usable = ((points >= 0) & (points < level.shape)).all(1)
     if usable.all() and level.mask is not None:
         usable = level.mask[tuple(points.astype(np.int64).T)]
     if not usable.all():
         point = tuple(points[usable.argmin()].tolist())
-        raise ValueError(f"seeds must be (row, col) of unmasked pixels in the {level.shape} image, got {point}")
+        raise ArgumentError("seeds", f"must be (row, col) of unmasked pixels in the {level.shape} image, got {point}")
     return points.astype(np.int64)

@@ -7,11 +7,12 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from sspx.edges import is_gradient
+from sspx.errors import ArgumentError
 from sspx.flic.paper import FlicPaper, flic_paper
 from sspx.flic.tuned import flic
 from sspx.geodesic.paper import GeodesicPaper, geodesic_paper
 from sspx.geodesic.tuned import gather_evidence, geodesic, weighed_tally
-from sspx.inputs import gate, pyramid
+from sspx.inputs import gate, maps, pyramid
 from sspx.regions.exact import make_exact, refuse_islands
 from sspx.regions.merging import merge, rename
 from sspx.regions.tally import shrunk
@@ -32,7 +33,7 @@ def segment(
     seeds: ArrayLike | None = None,
     value_range: tuple[float, float] | None = None,
     start_label: int = 0,
-    channel_axis: int | None = -1,
+    channel_axis: gate.ChannelAxis = "last",
     workers: int = 1,
 ) -> np.ndarray:
     """Cut an image into exactly `n_segments` superpixels, each one 4-connected piece.
@@ -49,7 +50,8 @@ def segment(
     edges : "gradient", "learned", "blended" or (H, W) array
         What stops the fronts of the geodesic methods; see `edge_map`.
     mask : (H, W) bool, optional
-        True where pixels count. The others get ``start_label - 1`` and may hold anything, NaN too.
+        True where pixels count. The others get ``start_label - 1`` and may hold anything, NaN too. So do the
+        pixels that a NumPy masked array hides.
     compactness
         From 0, for outlines that hug every change of colour, to about 100, for nearly square cells.
     importance : 2-D array of any size, optional
@@ -61,7 +63,8 @@ def segment(
     start_label
         The first label.
     channel_axis
-        Which axis of a 3-D image holds the channels.
+        Which axis of a 3-D image holds the channels. Unless a number is given, it is the last, and a shape that
+        suggests (C, H, W) is refused.
     workers
         The most threads to use. The labels do not depend on it.
 
@@ -71,7 +74,7 @@ def segment(
 
     Raises
     ------
-    ValueError
+    ArgumentError
         For NaN in an unmasked pixel, more segments than pixels, more islands in the mask than segments, or an
         option that the method cannot honour.
 
@@ -81,10 +84,10 @@ def segment(
     [[0, 0, 1, 1, 1], [0, 0, 1, 1, 1]]
     """
     if not isinstance(method, GeodesicPaper | FlicPaper) and method not in METHODS:
-        raise ValueError(f"method must be one of {', '.join(METHODS)}, got {method!r}")
+        raise ArgumentError("method", f"must be one of {', '.join(METHODS)}, got {method!r}")
     method = FlicPaper() if method == "flic-paper" else GeodesicPaper() if method == "geodesic-paper" else method
     if (method == "flic" or isinstance(method, FlicPaper)) and not is_gradient(edges):
-        raise ValueError("FLIC compares colours and has no use for edges=; use method='geodesic'")
+        raise ArgumentError("edges", "is of no use to FLIC, which compares colours; set `method` to 'geodesic'")
     request = make_request(
         image,
         n_segments,
@@ -129,16 +132,16 @@ def segment_nested(
     >>> [int(labels.max()) + 1 for labels in segment_nested(np.eye(20), [2, 8, 4])]
     [2, 8, 4]
     """
-    counts = [gate.as_count(count, "each of counts") for count in counts]
+    counts = [gate.as_count(count, "counts") for count in counts]
     if not counts:
-        raise ValueError("counts is empty; give at least one number of superpixels")
+        raise ArgumentError("counts", "is empty; give at least one number of superpixels")
     request = make_request(image, max(counts), **options)
     start_label = _as_start_label(start_label, request.n_segments)
     evidence = gather_evidence(request)
     labels, count = geodesic(request, evidence)
     make_exact(request, labels, count)
     # Refining has moved the borders, so measure them again.
-    strength = gate.resize(evidence.strength, request.level.shape)
+    strength = maps.resize(evidence.strength, request.level.shape)
     graph = weighed_tally(request, request.level, labels, request.n_segments, strength)
     graph, found = shrunk(graph, 2 ** (len(evidence.levels) - 1)), {}
     for count in sorted(set(counts), reverse=True):
@@ -152,5 +155,5 @@ def segment_nested(
 def _as_start_label(start_label: int, n_segments: int) -> int:
     start_label = gate.as_count(start_label, "start_label", least=0)
     if start_label + n_segments > 2**31:
-        raise ValueError(f"start_label {start_label} leaves no room for {n_segments} labels in int32")
+        raise ArgumentError("start_label", f"is {start_label}, which leaves no room for {n_segments} labels in int32")
     return start_label

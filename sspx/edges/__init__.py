@@ -5,8 +5,9 @@ from numpy.typing import ArrayLike
 
 from sspx.edges.gradient import gradient_edges
 from sspx.edges.learned import learned_edges
-from sspx.inputs import gate, pyramid
-from sspx.inputs.colour import first_level, recipe_for
+from sspx.errors import ArgumentError
+from sspx.inputs import gate, maps, pyramid
+from sspx.inputs.colour import choose_conversion, full_size_level
 from sspx.inputs.pyramid import Level
 
 DETECTORS = ("gradient", "learned", "blended")
@@ -21,7 +22,7 @@ def edge_map(
     *,
     mask: ArrayLike | None = None,
     value_range: tuple[float, float] | None = None,
-    channel_axis: int = -1,
+    channel_axis: gate.ChannelAxis = "last",
 ) -> np.ndarray:
     """How strong an edge runs through each pixel.
 
@@ -37,6 +38,7 @@ def edge_map(
     Returns
     -------
     (H, W) float32 in [0, 1]
+        Masked pixels are zero.
 
     Examples
     --------
@@ -44,30 +46,29 @@ def edge_map(
     >>> (edge_map(step)[0] > 0.5).tolist()
     [False, False, True, True, False, False]
     """
-    array = gate.as_image(image, channel_axis)
-    mask = gate.as_mask(mask, array.shape, image, channel_axis)
-    edges = as_edges(edges, array.shape, mask)
-    if not isinstance(edges, str):
-        return edges
-    level = first_level(array, mask, recipe_for(array, mask, value_range))
-    if edges != "gradient":
-        level = pyramid.build(level, _LEARNED_AREA)[-1]
-    return gate.resize(detect(level, edges, _TYPICAL_COUNT), array.shape)
+    array, mask = gate.as_masked_image(image, mask, channel_axis)
+    strength = as_edges(edges, array.shape, mask)
+    if isinstance(strength, str):
+        level = full_size_level(array, mask, choose_conversion(array, mask, value_range))
+        if strength != "gradient":
+            level = pyramid.build(level, _LEARNED_AREA)[-1]
+        strength = maps.resize(detect(level, strength, _TYPICAL_COUNT), array.shape)
+    return strength if mask is None else strength * mask
 
 
 def as_edges(edges: str | ArrayLike, shape: tuple[int, ...], mask: np.ndarray | None) -> str | np.ndarray:
     """Check a detector's name against an (H, W, C) shape, or bring a user's map into [0, 1]."""
     if isinstance(edges, str):
         if edges not in DETECTORS:
-            raise ValueError(f"edges must be one of {', '.join(DETECTORS)} or an array, got {edges!r}")
+            raise ArgumentError("edges", f"must be one of {', '.join(DETECTORS)} or an array, got {edges!r}")
         if edges != "gradient" and shape[2] > 4:
-            raise ValueError(f"edges={edges!r} takes grey or colour images, got {shape[2]} bands; use 'gradient'")
+            raise ArgumentError("edges", f"{edges!r} takes grey or colour images, got {shape[2]} bands; use 'gradient'")
         return edges
-    plane = gate.as_plane(edges, "edges", mask)
+    plane = maps.as_plane(edges, "edges", mask)
     if plane.shape != shape[:2]:
-        raise ValueError(f"edges must have the image's shape {shape[:2]}, got {plane.shape}")
+        raise ArgumentError("edges", f"must have the image's shape {shape[:2]}, got {plane.shape}")
     if plane.min() < 0:
-        raise ValueError(f"edges must not be negative, got {plane.min()}; pass the magnitude")
+        raise ArgumentError("edges", f"must not be negative, got {plane.min()}; pass the magnitude")
     return plane / max(plane.max(), 1)
 
 

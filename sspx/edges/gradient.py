@@ -4,8 +4,8 @@ import numpy as np
 
 from sspx import parallel
 from sspx.compiling import kernel
-from sspx.inputs import gate
-from sspx.inputs.pyramid import STEP, Level
+from sspx.inputs import maps
+from sspx.inputs.pyramid import LAB_STEP, Level
 
 GAMMA = 0.12  # on CIELAB / 100: gradients well below this are not amplified, however isolated
 
@@ -32,7 +32,7 @@ def gradient(level: Level, workers: int = 1) -> np.ndarray:
 def smooth(plane: np.ndarray, sigma: float) -> np.ndarray:
     """Nearly a Gaussian blur, at a cost that does not grow with σ: shrink and enlarge again with tent filters."""
     small = [max(1, round(side / max(1, np.sqrt(3) * sigma))) for side in plane.shape]
-    return gate.resize(gate.resize(plane, tuple(small)), plane.shape)
+    return maps.resize(maps.resize(plane, tuple(small)), plane.shape)
 
 
 @kernel(fast=True)
@@ -49,4 +49,4 @@ def _sobel(planes: np.ndarray, magnitude: np.ndarray, top: int, bottom: int) -> 
                 down = falling - rising + f32(2) * (f32(below[col + 1]) - f32(above[col + 1]))
                 target[col] += across * across + down * down
         for col in range(len(target)):
-            target[col] = np.sqrt(target[col]) * f32(STEP / 100 / 8)
+            target[col] = np.sqrt(target[col]) * f32(LAB_STEP / 100 / 8)

@@ -11,7 +11,7 @@ import numpy as np
 
 from sspx import parallel
 from sspx.compiling import kernel
-from sspx.inputs.pyramid import STEP, Level
+from sspx.inputs.pyramid import LAB_STEP, Level
 
 _DEPTH = 4  # halvings
 _GRID = 1 << _DEPTH
@@ -52,7 +52,7 @@ def _network(lab: np.ndarray) -> np.ndarray:
     """Log-odds. Every map has a border of zeros one pixel wide."""
     whole = np.pad(lab, [(0, 0), *((0, -side % _GRID) for side in lab.shape[1:])], mode="edge")
     maps = np.zeros((3, whole.shape[1] + 2, whole.shape[2] + 2), f32)
-    np.multiply(whole, f32(STEP / 25), out=maps[:, 1:-1, 1:-1])
+    np.multiply(whole, f32(LAB_STEP / 25), out=maps[:, 1:-1, 1:-1])
     maps[0, 1:-1, 1:-1] -= 2
     return _layer("last", _layer("finish", _context(_layer("first", maps), 0)), floor=-np.inf)[0, 1:, 1:]
 

@@ -13,6 +13,7 @@ import numpy as np
 
 import sspx
 from sspx import metrics, plots
+from sspx.errors import ArgumentError
 from sspx.files.atomic import PathLike, atomic_path
 from sspx.files.formats import IMAGE_SUFFIXES, LABEL_SUFFIXES, list_files
 from sspx.files.label_maps import read_ground_truth
@@ -139,13 +140,13 @@ def evaluate(
     0.5
     """
     named = dict(methods) if isinstance(methods, Mapping) else {m: m for m in np.atleast_1d(methods).tolist()}
-    counts = list(dict.fromkeys(as_count(count, "each of counts") for count in counts))
+    counts = list(dict.fromkeys(as_count(count, "counts") for count in counts))
     if not named or not counts:
-        raise ValueError(f"methods and counts must not be empty, got {methods} and {counts}")
-    files = list(_by_stem(Path(images), IMAGE_SUFFIXES).values())[: limit and as_count(limit, "limit")]
-    truths = _partners(files, Path(truth), (".mat", *LABEL_SUFFIXES))
+        raise ArgumentError("counts" if named else "methods", "must not be empty")
+    files = list(_by_stem(Path(images), IMAGE_SUFFIXES).values())[: None if limit is None else as_count(limit, "limit")]
+    truths = _paired_files(files, Path(truth), (".mat", *LABEL_SUFFIXES))
     others = {
-        (name, setting.name): _partners(files, setting, LABEL_SUFFIXES)
+        (name, setting.name): _paired_files(files, setting, LABEL_SUFFIXES)
         for name, folder in named.items()
         if isinstance(folder, Path)
         for setting in _settings(folder)
@@ -180,8 +181,8 @@ def _by_stem(folder: Path, suffixes: Collection[str]) -> dict[str, Path]:
     return found
 
 
-def _partners(files: list[Path], folder: Path, suffixes: Collection[str]) -> dict[Path, Path]:
-    """Means over different images could not be compared, so a missing partner is an error."""
+def _paired_files(files: list[Path], folder: Path, suffixes: Collection[str]) -> dict[Path, Path]:
+    """Means over different images could not be compared, so an image without its file is an error."""
     found = _by_stem(folder, suffixes)
     if missing := [file.name for file in files if file.stem not in found]:
         raise ValueError(f"{folder} has no file for {missing[0]} ({len(missing)} of {len(files)} images lack one)")
@@ -189,9 +190,9 @@ def _partners(files: list[Path], folder: Path, suffixes: Collection[str]) -> dic
 
 
 def _score_case(functions: dict[str, Any], counts: list[int], case: _Case) -> list[Score]:
-    image, humans = read_image(case.image), read_ground_truth(case.truth)
-    for human in humans:
-        _check_shape(human, image, case.truth)
+    image, truths = read_image(case.image), read_ground_truth(case.truth)
+    for truth in truths:
+        _check_shape(truth, image, case.truth)
     scores = []
     for (name, method), count in itertools.product(functions.items(), counts):
         method = _built_in(method) if isinstance(method, str) else method
@@ -199,11 +200,11 @@ def _score_case(functions: dict[str, Any], counts: list[int], case: _Case) -> li
         labels = np.asarray(method(pixels, count))
         seconds = time.perf_counter() - start
         _check_shape(labels, image, f"the result of {name}")
-        scores.append(Score(name, str(count), case.image.name, *_measure(image, labels, humans), seconds))
+        scores.append(Score(name, str(count), case.image.name, *_measure(image, labels, truths), seconds))
     for (name, setting), file in case.label_files.items():
         labels = read_labels(file)
         _check_shape(labels, image, file)
-        scores.append(Score(name, setting, case.image.name, *_measure(image, labels, humans), np.nan))
+        scores.append(Score(name, setting, case.image.name, *_measure(image, labels, truths), np.nan))
     return scores
 
 
@@ -221,7 +222,7 @@ def _check_shape(labels: np.ndarray, image: np.ndarray, name: object) -> None:
 
 
 def _measure(
-    image: np.ndarray, labels: np.ndarray, humans: list[np.ndarray]
+    image: np.ndarray, labels: np.ndarray, truths: list[np.ndarray]
 ) -> tuple[int, float, float, float, float, float]:
     from skimage.measure import label
 
@@ -229,9 +230,9 @@ def _measure(
     pieces -= 1
     return (
         count,
-        metrics.undersegmentation_error(pieces, humans),
-        metrics.boundary_recall(pieces, humans),
-        metrics.achievable_accuracy(pieces, humans),
+        metrics.undersegmentation_error(pieces, truths),
+        metrics.boundary_recall(pieces, truths),
+        metrics.achievable_accuracy(pieces, truths),
         metrics.explained_variation(image, pieces),
         metrics.compactness(pieces),
     )

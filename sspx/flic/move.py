@@ -10,7 +10,7 @@ import numpy as np
 
 from sspx import parallel
 from sspx.compiling import kernel
-from sspx.inputs.colour import MOST_PLANES
+from sspx.inputs.colour import MAX_PLANES
 from sspx.inputs.pyramid import Level
 from sspx.regions import tally
 
@@ -69,7 +69,7 @@ def _add_pixels(planes: np.ndarray, labels: np.ndarray, top: int, bottom: int, s
                 seed[COL] += left
                 for channel in range(3):
                     seed[COLOUR + channel] += planes[channel, row + 1, left + 1]
-                for channel in range(3, min(len(planes), MOST_PLANES)):
+                for channel in range(3, min(len(planes), MAX_PLANES)):
                     seed[COLOUR + channel] += planes[channel, row + 1, left + 1]
 
 
@@ -84,7 +84,7 @@ def gain(
         nearer = _nearer(f32(planes[channel, row + 1, left + 1]), old[COLOUR + channel], new[COLOUR + channel])
         total += metric.chroma * nearer if channel else nearer
     if len(planes) > 3:
-        for channel in range(3, min(len(planes), MOST_PLANES)):
+        for channel in range(3, min(len(planes), MAX_PLANES)):
             total += _nearer(f32(planes[channel, row + 1, left + 1]), old[COLOUR + channel], new[COLOUR + channel])
     return total
 
@@ -119,5 +119,5 @@ def _shift(planes: np.ndarray, row: int, left: int, seed: np.ndarray, change: np
     for channel in range(3):
         seed[COLOUR + channel] += share * (f32(planes[channel, row + 1, left + 1]) - seed[COLOUR + channel])
     if len(planes) > 3:
-        for channel in range(3, min(len(planes), MOST_PLANES)):
+        for channel in range(3, min(len(planes), MAX_PLANES)):
             seed[COLOUR + channel] += share * (f32(planes[channel, row + 1, left + 1]) - seed[COLOUR + channel])

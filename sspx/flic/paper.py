@@ -5,10 +5,11 @@ from dataclasses import dataclass
 import numpy as np
 
 from sspx.compiling import kernel
+from sspx.errors import ArgumentError
 from sspx.flic.grid import first_cells
 from sspx.flic.move import AREA, COL, COLOUR, ROW, Metric, gain, seeds_of, transfer
 from sspx.inputs import gate
-from sspx.inputs.pyramid import STEP
+from sspx.inputs.pyramid import LAB_STEP
 from sspx.regions.connectivity import claim_strays
 from sspx.regions.pieces import largest_pieces
 from sspx.regions.tally import empty_boxes, widen
@@ -45,14 +46,14 @@ class FlicPaper:
     def __post_init__(self) -> None:
         gate.as_count(self.rounds, "rounds", least=0)
         if self.neighbours not in (4, 8):
-            raise ValueError(f"neighbours must be 4 or 8, got {self.neighbours!r}")
+            raise ArgumentError("neighbours", f"must be 4 or 8, got {self.neighbours!r}")
 
 
 def flic_paper(request: Request, settings: FlicPaper) -> tuple[np.ndarray, int]:
     """Bordered labels and their count. A superpixel's last pixel stays, and its largest piece survives."""
     level = request.level
     labels, count = first_cells(request, level, np.ones(level.shape, f32))
-    metric = Metric(f32((COMPACTNESS * request.compactness / STEP) ** 2 * count / level.area), f32(1))
+    metric = Metric(f32((COMPACTNESS * request.compactness / LAB_STEP) ** 2 * count / level.area), f32(1))
     batch = max(1, _PIXELS_PER_CALL * count // level.area)
     for _ in range(settings.rounds):
         boxes = empty_boxes(count, level.shape)

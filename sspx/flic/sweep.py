@@ -7,7 +7,7 @@ import numpy as np
 from sspx import parallel
 from sspx.compiling import kernel
 from sspx.flic.move import Metric, gain, seeds_of, sums_of, transfer
-from sspx.inputs.pyramid import STEP, Level
+from sspx.inputs.pyramid import LAB_STEP, Level
 from sspx.regions.connectivity import count, may_leave, ring
 
 _CHROMA = 4.0  # a and b count double, since shading changes L within an object far more than it changes them
@@ -28,8 +28,8 @@ def sweep(level: Level, labels: np.ndarray, seeds: np.ndarray, forces: Forces, f
     Bands run at once, each with its own copy of the seeds. The last row of each waits until the others are done,
     so no band ever reads a row that another is writing.
     """
-    metric = Metric(f32(forces.stiffness / STEP**2), f32(_CHROMA if level.is_colour else 1))
-    tension = f32(forces.tension / STEP**2)
+    metric = Metric(f32(forces.stiffness / LAB_STEP**2), f32(_CHROMA if level.is_colour else 1))
+    tension = f32(forces.tension / LAB_STEP**2)
 
     def rows(top: int, bottom: int, table: np.ndarray) -> np.ndarray:
         scratch = np.empty((3, labels.shape[1]), np.int32)

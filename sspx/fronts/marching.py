@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from sspx.compiling import kernel
-from sspx.inputs.pyramid import STEP, UNCLAIMED
+from sspx.inputs.pyramid import LAB_STEP, UNLABELLED
 
 _BUCKETS = 64 * 48
 _SLOWEST = 0.02  # the floor of Eq. 11's factor, without which fronts stop and leave pixels unreached
@@ -43,13 +43,13 @@ def march(
     velocity: Velocity,
     rows: tuple[int, int] | None = None,
 ) -> np.ndarray:
-    """Grow a superpixel from each centre over the unclaimed pixels, in place, and return the geodesic distances.
+    """Grow a superpixel from each centre over the unlabelled pixels, in place, and return the geodesic distances.
 
     Parameters
     ----------
     planes, density, labels : (C, H + 2, W + 2), (H + 2, W + 2) float32 and (H + 2, W + 2), all bordered
     centres : (n, 2) integers
-        Different unclaimed pixels, as (row, col) without the border.
+        Different unlabelled pixels, as (row, col) without the border.
     names : (n,) int32
         Their labels.
     rows
@@ -59,7 +59,7 @@ def march(
     window = labels[top : bottom + 2]
     # A front that has yet to claim a pixel signs it here. No front can reach a pixel whose distance is negative.
     front = np.full(window.shape, -1, np.int32)
-    distance = np.where(window == UNCLAIMED, f32(np.inf), f32(-1))
+    distance = np.where(window == UNLABELLED, f32(np.inf), f32(-1))
     distance[0] = distance[-1] = -1
     pixels = (centres[:, 0] - top + 1) * window.shape[1] + centres[:, 1] + 1
     distance.reshape(-1)[pixels], front.reshape(-1)[pixels] = 0, np.arange(len(pixels))
@@ -69,7 +69,7 @@ def march(
     entries[:_BUCKETS] = 0
     queue = _Queue(entries, np.arange(_BUCKETS, dtype=np.int32), np.array([_BUCKETS, 0, 0]))
     covered = np.zeros((len(pixels), 2 + len(planes)), f32)  # density, pixels, mean colour
-    weights = f32(velocity.colour * STEP**2), f32(velocity.mean_area), f32(velocity.alpha)
+    weights = f32(velocity.colour * LAB_STEP**2), f32(velocity.mean_area), f32(velocity.alpha)
     flat = density[top:].reshape(-1), window.reshape(-1), front.reshape(-1), distance.reshape(-1)
     offset, stride = top * window.shape[1], window.shape[1]
     _enqueue(queue, pixels.astype(np.int64))

@@ -5,7 +5,7 @@ import numpy as np
 from sspx import parallel
 from sspx.fronts.marching import Velocity, march
 from sspx.fronts.seeds import place_seeds
-from sspx.inputs import gate, pyramid
+from sspx.inputs import maps, pyramid
 from sspx.inputs.pyramid import Level
 from sspx.regions.connectivity import claim_strays
 from sspx.request import Request
@@ -14,7 +14,7 @@ from sspx.request import Request
 def first_centres(request: Request, level: Level, mass: np.ndarray, count: int) -> np.ndarray:
     """The user's seeds on a level, topped up to `count` by seeds that share out the mass, as (K, 2) pixels."""
     if request.importance is not None:
-        mass = mass * gate.resize(request.importance, level.shape)
+        mass = mass * maps.resize(request.importance, level.shape)
     mass = mass * (True if level.mask is None else level.mask)
     given = np.empty((0, 2), np.int64)
     if request.seeds is not None:

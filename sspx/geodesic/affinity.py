@@ -12,7 +12,7 @@ import numpy as np
 
 from sspx import parallel
 from sspx.compiling import kernel
-from sspx.inputs.pyramid import STEP
+from sspx.inputs.pyramid import LAB_STEP
 from sspx.regions.tally import AREA, COL, COLOUR, CONTRAST, EDGES, FRAME, LENGTH, MASS, ROW, SQUARES, STRENGTH, Tally
 
 N_CUES = 17
@@ -89,12 +89,12 @@ def _summarise(regions: np.ndarray, pairs: np.ndarray, borders: np.ndarray, mean
     for region in range(len(regions)):
         sums, mean = regions[region], means[region]
         share = 1 / sums[AREA]
-        variance = sums[SQUARES] * share * STEP**2
+        variance = sums[SQUARES] * share * LAB_STEP**2
         mean[AREA], mean[MASS], mean[FRAME] = sums[AREA], sums[MASS], sums[FRAME]
         mean[ROW], mean[COL], mean[EDGES] = sums[ROW] * share, sums[COL] * share, sums[EDGES] * share
         for column in range(COLOUR, len(sums)):
-            mean[column] = sums[column] * share * STEP
-            variance -= (sums[column] * share * STEP) ** 2
+            mean[column] = sums[column] * share * LAB_STEP
+            variance -= (sums[column] * share * LAB_STEP) ** 2
         mean[SQUARES] = np.sqrt(max(variance, 0))
     for border in range(len(pairs)):
         means[u32(pairs[border, 0]), FRAME] += borders[border, LENGTH]
@@ -129,6 +129,6 @@ def _cues(means: np.ndarray, pairs: np.ndarray, borders: np.ndarray, found: np.n
         found[12, border] = small[EDGES] + f32(0.005)
         found[13, border] = large[EDGES] + f32(0.005)
         found[14, border] = f32(borders[border, STRENGTH]) / length + f32(0.005)
-        found[15, border] = f32(borders[border, CONTRAST] * STEP) / length + f32(0.5)
+        found[15, border] = f32(borders[border, CONTRAST] * LAB_STEP) / length + f32(0.5)
         found[16, border] = (small[ROW] - large[ROW]) ** 2 + (small[COL] - large[COL]) ** 2 + f32(1)
         found[N_CUES, border] = small[MASS] * large[MASS] / (small[MASS] + large[MASS])

@@ -8,6 +8,7 @@ from typing import Literal, NamedTuple
 import numpy as np
 
 from sspx.edges.gradient import smooth
+from sspx.errors import ArgumentError
 from sspx.fronts.marching import Velocity, march
 from sspx.fronts.start import first_centres
 from sspx.geodesic.centres import Moments, measure, snap
@@ -15,7 +16,7 @@ from sspx.geodesic.density import density_for
 from sspx.geodesic.pairing import pairs_to_merge
 from sspx.geodesic.splitting import split, urge_to_split
 from sspx.inputs import gate, pyramid
-from sspx.inputs.pyramid import UNCLAIMED
+from sspx.inputs.pyramid import UNLABELLED
 from sspx.regions.connectivity import claim_strays
 from sspx.regions.merging import rename
 from sspx.regions.tally import tally
@@ -75,11 +76,11 @@ class GeodesicPaper:
     def __post_init__(self) -> None:
         gate.as_count(self.max_rounds, "max_rounds")
         if self.seeding not in ("density", "lattice"):
-            raise ValueError(f"seeding must be 'density' or 'lattice', got {self.seeding!r}")
+            raise ArgumentError("seeding", f"must be 'density' or 'lattice', got {self.seeding!r}")
         if self.seed_fraction is not None and not 0 < self.seed_fraction <= 1:
-            raise ValueError(f"seed_fraction must be above 0 and at most 1, got {self.seed_fraction!r}")
+            raise ArgumentError("seed_fraction", f"must be above 0 and at most 1, got {self.seed_fraction!r}")
         if not self.tolerance >= 0:
-            raise ValueError(f"tolerance must be a number from 0 up, got {self.tolerance!r}")
+            raise ArgumentError("tolerance", f"must be a number from 0 up, got {self.tolerance!r}")
 
 
 class _Centres(NamedTuple):
@@ -133,8 +134,8 @@ def _march(
 ) -> _Centres:
     """Section 3.1: grow every superpixel that is not frozen. An island of the mask gets a centre if it has none."""
     level, names = request.level, np.flatnonzero(~centres.frozen).astype(np.int32)
-    rename(labels, np.where(centres.frozen, np.arange(len(centres.frozen)), UNCLAIMED).astype(np.int32))
-    released = labels == UNCLAIMED
+    rename(labels, np.where(centres.frozen, np.arange(len(centres.frozen)), UNLABELLED).astype(np.int32))
+    released = labels == UNLABELLED
     total = density[1:-1, 1:-1].sum(dtype=float, where=True if level.mask is None else level.mask)
     velocity = Velocity(mean_area=total / request.n_segments, alpha=np.sqrt(level.area / len(centres.pixel)))
     np.copyto(distance, march(level.planes, density, centres.pixel[names], names, labels, velocity), where=released)

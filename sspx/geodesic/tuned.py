@@ -16,7 +16,7 @@ from sspx.flic.move import measure_seeds, seeds_of_tally
 from sspx.fronts.marching import Velocity
 from sspx.fronts.start import first_centres, grow
 from sspx.geodesic.affinity import Perceptron, perceptron
-from sspx.inputs import gate, pyramid
+from sspx.inputs import maps, pyramid
 from sspx.inputs.pyramid import Level
 from sspx.regions.merging import merge, rename
 from sspx.regions.tally import MASS, Tally, tally
@@ -100,7 +100,7 @@ def weighed_tally(request: Request, level: Level, labels: np.ndarray, count: int
     """A tally in which important regions weigh more, or merging would undo the importance."""
     graph = tally(level.planes[:, 1:-1, 1:-1], labels, count, strength, workers=request.workers)
     if request.importance is not None:
-        weight = gate.resize(request.importance, level.shape) ** _IMPORTANCE_POWER
+        weight = maps.resize(request.importance, level.shape) ** _IMPORTANCE_POWER
         graph.regions[:, MASS] = np.bincount(np.maximum(labels[1:-1, 1:-1], -1).ravel() + 1, weight.ravel())[1:]
     return graph
 

@@ -11,17 +11,20 @@ from numpy.typing import ArrayLike
 
 from sspx import parallel
 from sspx.compiling import kernel
+from sspx.errors import ArgumentError
 from sspx.inputs import gate
-from sspx.inputs.pyramid import STEP, Level, copy_border
+from sspx.inputs.pyramid import LAB_STEP, Level, copy_border
 
-MOST_PLANES = 8  # more bands than this are reduced to their principal components, which bounds time and memory
+MAX_PLANES = 8  # more bands than this are reduced to their principal components, which bounds time and memory
 _SAMPLE = 4096  # pixels from which outliers and principal components are estimated
+_OUTLIER_SHARE = 0.001  # the share of values at either end that may be hot pixels or no-data codes
+_OUTLIER_SPANS = 8  # how many times wider than the rest they must make the range before they are clipped
 
 f32 = np.float32
 
 
-class Recipe(NamedTuple):
-    """How one image is converted: ``(value - low) * gain`` is in [0, 1], and `mixing` makes planes of the rest."""
+class Conversion(NamedTuple):
+    """How one image is converted: ``(value - low) * gain`` is in [0, 1], and then L, a, b and `mixing` give planes."""
 
     low: float
     gain: float
@@ -31,14 +34,18 @@ class Recipe(NamedTuple):
 
 
 def to_lab(
-    image: ArrayLike, *, mask: ArrayLike | None = None, value_range: tuple[float, float] | None = None
+    image: ArrayLike,
+    *,
+    mask: ArrayLike | None = None,
+    value_range: tuple[float, float] | None = None,
+    channel_axis: gate.ChannelAxis = "last",
 ) -> np.ndarray:
     """The colours that the engine compares.
 
     Parameters
     ----------
     image : (H, W) or (H, W, C) array
-    mask, value_range
+    mask, value_range, channel_axis
         As for `segment`.
 
     Returns
@@ -52,13 +59,14 @@ def to_lab(
     >>> to_lab(np.array([[[255, 0, 0]]], np.uint8)).round(-1).tolist()
     [[[50.0, 80.0, 70.0]]]
     """
-    array = gate.as_image(image)
-    mask = gate.as_mask(mask, array.shape, image)
-    level = first_level(array, mask, recipe_for(array, mask, value_range))
-    return np.multiply(level.planes[:, 1:-1, 1:-1].transpose(1, 2, 0), STEP, dtype=f32, order="C")
+    array, mask = gate.as_masked_image(image, mask, channel_axis)
+    level = full_size_level(array, mask, choose_conversion(array, mask, value_range))
+    return np.multiply(level.planes[:, 1:-1, 1:-1].transpose(1, 2, 0), LAB_STEP, dtype=f32, order="C")
 
 
-def content_range(image: ArrayLike, *, mask: ArrayLike | None = None) -> tuple[float, float]:
+def content_range(
+    image: ArrayLike, *, mask: ArrayLike | None = None, channel_axis: gate.ChannelAxis = "last"
+) -> tuple[float, float]:
     """The `value_range` that `segment` would choose, to pass on when several images must share one scale.
 
     It is 0 to 255 for uint8. Otherwise it is the unmasked minimum and maximum, without hot pixels.
@@ -68,48 +76,53 @@ def content_range(image: ArrayLike, *, mask: ArrayLike | None = None) -> tuple[f
     >>> content_range(np.array([[0.25, 3.0]]))
     (0.25, 3.0)
     """
-    array = gate.as_image(image)
-    recipe = recipe_for(array, gate.as_mask(mask, array.shape, image), None)
-    return recipe.low, recipe.low + 1 / recipe.gain
+    conversion = choose_conversion(*gate.as_masked_image(image, mask, channel_axis), None)
+    return conversion.low, conversion.low + 1 / conversion.gain
 
 
-def first_level(image: np.ndarray, mask: np.ndarray | None, recipe: Recipe, workers: int = 1) -> Level:
+def full_size_level(image: np.ndarray, mask: np.ndarray | None, conversion: Conversion, workers: int = 1) -> Level:
     """Convert an image that has passed the gate."""
-    first_mixed = 3 * recipe.is_colour
-    planes = np.empty((max(3, first_mixed + len(recipe.mixing)), image.shape[0] + 2, image.shape[1] + 2), np.int16)
-    planes[first_mixed + len(recipe.mixing) :] = 0
-    as_it_is = image.dtype == np.uint8 and (recipe.low, recipe.gain) == (0, 1 / 255)
+    first_mixed = 3 * conversion.is_colour
+    planes = np.empty((max(3, first_mixed + len(conversion.mixing)), image.shape[0] + 2, image.shape[1] + 2), np.int16)
+    planes[first_mixed + len(conversion.mixing) :] = 0
+    is_plain_uint8 = image.dtype == np.uint8 and (conversion.low, conversion.gain) == (0, 1 / 255)
 
     def convert(top: int, bottom: int) -> None:
-        for row, strip in gate.strips(image, None if as_it_is else mask, top, bottom):
+        for row, strip in gate.strips(image, None if is_plain_uint8 else mask, top, bottom):
             target = planes[:, 1 + row : 1 + row + len(strip), 1:-1]
-            if not as_it_is:
-                strip = _normalised(strip, recipe)
-            scale = f32(recipe.gain if as_it_is else 1)
-            if recipe.is_colour:
+            if not is_plain_uint8:
+                strip = _normalised(strip, conversion)
+            scale = f32(conversion.gain if is_plain_uint8 else 1)
+            if conversion.is_colour:
                 rgb = strip.reshape(len(strip), -1) if strip.shape[2] == 3 else _first_three(strip)
                 rgb.flags.writeable = False  # one compiled version, whatever the user's flag
                 _to_cielab(rgb, scale, planes, row)
-            if len(recipe.mixing):
+            if len(conversion.mixing):
                 flat = strip.reshape(-1, strip.shape[2]).astype(f32, copy=False)
-                mixed = np.dot(recipe.mixing * scale, flat.T) if strip.shape[2] > 1 else flat.T * recipe.mixing * scale
-                mixed += recipe.offset[:, None]
+                mixed = (
+                    np.dot(conversion.mixing * scale, flat.T)
+                    if strip.shape[2] > 1
+                    else flat.T * conversion.mixing * scale
+                )
+                mixed += conversion.offset[:, None]
                 target[first_mixed : first_mixed + len(mixed)] = mixed.reshape(len(mixed), *strip.shape[:2])
             if mask is not None:
                 target *= mask[row : row + len(strip)]
 
     parallel.run(convert, parallel.bands(image.shape), workers)
     copy_border(planes)
-    return Level(planes, mask, recipe.is_colour)
+    return Level(planes, mask, conversion.is_colour)
 
 
-_RGB8 = Recipe(0.0, 1 / 255, True, np.zeros((0, 3), f32), np.zeros(0, f32))
+_RGB8 = Conversion(0.0, 1 / 255, True, np.zeros((0, 3), f32), np.zeros(0, f32))
 
 
-def recipe_for(image: np.ndarray, mask: np.ndarray | None, value_range: tuple[float, float] | None) -> Recipe:
+def choose_conversion(
+    image: np.ndarray, mask: np.ndarray | None, value_range: tuple[float, float] | None
+) -> Conversion:
     """Look at an image that has passed the gate, and decide how to convert it."""
     if mask is not None and not mask.any():
-        raise ValueError("mask is False everywhere; it must be True on the pixels to use")
+        raise ArgumentError("mask", "is False everywhere; it must be True on the pixels to use")
     channels = image.shape[2]
     if image.dtype == np.uint8 and channels == 3 and value_range is None:
         return _RGB8
@@ -121,32 +134,44 @@ def recipe_for(image: np.ndarray, mask: np.ndarray | None, value_range: tuple[fl
 
     if value_range is not None:
         if np.shape(value_range) != (2,) or not -np.inf < value_range[0] < value_range[1] < np.inf:
-            raise ValueError(f"value_range must be (low, high) with low < high, got {value_range!r}")
+            raise ArgumentError("value_range", f"must be (low, high) with low < high, got {value_range!r}")
         low, high = map(float, value_range)
     elif image.dtype == np.uint8:
         low, high = 0.0, 255.0
     else:
-        low, high = gate.without_outliers(float(lows[used].min()), float(highs[used].max()), sample[:, used])
+        low, high = _without_outliers(float(lows[used].min()), float(highs[used].max()), sample[:, used])
     gain = 1 / (high - low) if high > low else 1.0
 
     is_colour = channels >= 3 and used.sum() <= 4
-    mixing = np.eye(channels)[used][3 * is_colour :] * (100 / STEP)
+    mixing = np.eye(channels)[used][3 * is_colour :] * (100 / LAB_STEP)
     if used.sum() > 4:
         mixing /= np.sqrt(used.sum())  # bands that all step together count as one grey step
     offset = np.zeros(len(mixing))
-    if len(mixing) > MOST_PLANES:
+    if len(mixing) > MAX_PLANES:
         values = np.clip((sample.astype(float) - low) * gain, 0, 1)
         mean = values.mean(0) if len(values) else np.zeros(channels)
         centred = (values - mean) @ mixing.T
-        mixing = np.linalg.eigh(centred.T @ centred)[1][:, ::-1][:, :MOST_PLANES].T @ mixing
+        mixing = np.linalg.eigh(centred.T @ centred)[1][:, ::-1][:, :MAX_PLANES].T @ mixing
         offset = -mixing @ mean
-    return Recipe(low, gain, bool(is_colour), mixing.astype(f32), offset.astype(f32))
+    return Conversion(low, gain, bool(is_colour), mixing.astype(f32), offset.astype(f32))
 
 
-def _normalised(strip: np.ndarray, recipe: Recipe) -> np.ndarray:
+def _without_outliers(low: float, high: float, sample: np.ndarray) -> tuple[float, float]:
+    """Narrow a range that a few hot pixels have stretched, since they would flatten everything else."""
+    ordered = np.sort(sample, axis=None)
+    if ordered.size:
+        skipped = int(np.ceil(_OUTLIER_SHARE * ordered.size)) if ordered.size >= 1 / _OUTLIER_SHARE else 0
+        first, last = float(ordered[skipped]), float(ordered[-1 - skipped])
+        span = last - first
+        if 0 < _OUTLIER_SPANS * span < high - low:
+            return max(low, first - span / 2), min(high, last + span / 2)
+    return low, high
+
+
+def _normalised(strip: np.ndarray, conversion: Conversion) -> np.ndarray:
     """Values on [0, 1] as float32. Wide types are shifted and scaled before they lose their digits."""
-    values = np.subtract(strip, recipe.low, dtype=f32 if np.can_cast(strip.dtype, f32) else float)
-    values *= recipe.gain
+    values = np.subtract(strip, conversion.low, dtype=f32 if np.can_cast(strip.dtype, f32) else float)
+    values *= conversion.gain
     values = values.astype(f32, copy=False)
     return values.clip(0, 1, out=values)
 
@@ -182,6 +207,6 @@ def _to_cielab(rgb: np.ndarray, scale: np.float32, planes: np.ndarray, top: int)
             x = _cube_root(f32(0.4339) * red + f32(0.3762) * green + f32(0.1899) * blue)
             y = _cube_root(f32(0.2126) * red + f32(0.7152) * green + f32(0.0722) * blue)
             z = _cube_root(f32(0.0178) * red + f32(0.1095) * green + f32(0.8727) * blue)
-            lightness[col + 1] = np.int32(f32(116 / STEP) * y - f32(16 / STEP))
-            a[col + 1] = np.int32(f32(500 / STEP) * (x - y))
-            b[col + 1] = np.int32(f32(200 / STEP) * (y - z))
+            lightness[col + 1] = np.int32(f32(116 / LAB_STEP) * y - f32(16 / LAB_STEP))
+            a[col + 1] = np.int32(f32(500 / LAB_STEP) * (x - y))
+            b[col + 1] = np.int32(f32(200 / LAB_STEP) * (y - z))

@@ -2,18 +2,20 @@
 
 import numbers
 from collections.abc import Iterator
-from typing import Any
+from typing import Any, Literal, TypeGuard
 
 import numpy as np
 from numpy.typing import ArrayLike
 
+from sspx.errors import ArgumentError
+
 MAX_PIXELS = 500_000_000  # keeps every pixel and crack index within 32 bits; larger images go by tiles
 _STRIP_VALUES = 1 << 18  # numbers converted at a time: small enough to stay in the cache
-_OUTLIER_SHARE = 0.001  # the share of values at either end that may be hot pixels or no-data codes
-_OUTLIER_SPANS = 8  # how many times wider than the rest they must make the range before they are clipped
+
+ChannelAxis = int | Literal["last"] | None
 
 
-def as_image(image: ArrayLike, channel_axis: int | None = -1) -> np.ndarray:
+def as_image(image: ArrayLike, channel_axis: ChannelAxis = "last") -> np.ndarray:
     """Check an image and return it as (H, W, C), without copying where possible.
 
     Parameters
@@ -21,27 +23,72 @@ def as_image(image: ArrayLike, channel_axis: int | None = -1) -> np.ndarray:
     image : (H, W) or (H, W, C) array, nested lists or PIL image
         Any real dtype, which is kept. A 3-D array is never taken for a volume.
     channel_axis
-        Which axis of a 3-D array holds the channels.
+        Which axis of a 3-D array holds the channels. By default the last does, and an array whose shape suggests
+        (C, H, W) is refused. A number is taken at its word.
 
     Examples
     --------
-    >>> as_image([[0, 1, 2], [3, 4, 5]]).shape
-    (2, 3, 1)
+    >>> as_image([[0, 1, 2], [3, 4, 5]]).shape, as_image(np.zeros((3, 32, 48)), 0).shape
+    ((2, 3, 1), (32, 48, 3))
     """
+    return _as_image(image, channel_axis, None)
+
+
+def as_masked_image(
+    image: ArrayLike, mask: ArrayLike | None, channel_axis: ChannelAxis
+) -> tuple[np.ndarray, np.ndarray | None]:
+    """`as_image` and `as_mask` together. The shape of a mask shows on which axes the pixels lie."""
+    array = _as_image(image, channel_axis, None if mask is None else np.shape(mask)[:2])
+    return array, as_mask(mask, array.shape, image, channel_axis)
+
+
+def as_labelled_image(
+    image: ArrayLike, labels: ArrayLike, mask: ArrayLike | None, channel_axis: ChannelAxis
+) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """The results of `as_image` and `as_labels`, with an index of -1 on masked pixels. No label is dropped."""
+    array = _as_image(image, channel_axis, np.shape(labels))
+    indices, label = as_labels(labels, array.shape)
+    mask = as_mask(mask, array.shape, image, channel_axis)
+    return array, indices if mask is None else np.where(mask, indices, np.int32(-1)), label
+
+
+def _as_image(image: ArrayLike, channel_axis: ChannelAxis, plane_shape: tuple[int, ...] | None) -> np.ndarray:
     array = np.asarray(_with_true_colours(image))
     if array.dtype.kind not in "biuf":
-        raise ValueError(f"image must be an array of real numbers, got {array.dtype}; read files with read_image")
+        raise ArgumentError("image", f"must be an array of real numbers, got {array.dtype}; read files with read_image")
     if array.ndim not in (2, 3) or array.size == 0:
-        raise ValueError(f"image must be (H, W) or (H, W, C) and not empty, got shape {array.shape}")
+        raise ArgumentError("image", f"must be (H, W) or (H, W, C) and not empty, got shape {array.shape}")
     if array.ndim == 2:
         array = array[..., None]
-    elif channel_axis not in (-3, -2, -1, 0, 1, 2):
-        raise ValueError(f"channel_axis must name an axis of the 3-D image, got {channel_axis}; volumes are not taken")
-    elif channel_axis not in (-1, 2):
-        array = np.moveaxis(array, channel_axis, -1)
+    elif isinstance(channel_axis, numbers.Integral) and -3 <= int(channel_axis) < 3:
+        array = array if channel_axis in (-1, 2) else np.moveaxis(array, int(channel_axis), -1)
+    elif channel_axis != "last":
+        raise ArgumentError(
+            "channel_axis", f"must name an axis of the 3-D image, got {channel_axis}; volumes are not taken"
+        )
+    elif plane_shape != array.shape[:2] and (plane_shape == array.shape[1:] or seems_channels_first(array.shape)):
+        raise ArgumentError(
+            "image",
+            f"of shape {array.shape} seems to have its channels first; move them last or set `channel_axis` to 0, "
+            f"or set it to -1 if there really are {array.shape[2]} channels",
+        )
     if array.shape[0] * array.shape[1] > MAX_PIXELS:
-        raise ValueError(f"image of shape {array.shape} has more than {MAX_PIXELS:,} pixels; use segment_tiled")
+        raise ArgumentError("image", f"of shape {array.shape} has more than {MAX_PIXELS:,} pixels; use segment_tiled")
     return array if array.dtype.isnative else array.astype(array.dtype.newbyteorder())
+
+
+def seems_channels_first(shape: tuple[int, ...]) -> bool:
+    """Whether a 3-D shape is likelier (C, H, W) than (H, W, C): its first axis is short, or only the others are equal.
+
+    Examples
+    --------
+    >>> [seems_channels_first(shape) for shape in [(3, 32, 48), (200, 145, 145), (145, 145, 200), (2, 500, 13)]]
+    [True, True, False, False]
+    """
+    first, middle, last = shape
+    if middle == last:
+        return last >= 8 and first != last
+    return last >= 16 and 2 * first <= min(middle, last)  # a satellite's dozen bands are never taken for a width
 
 
 def _with_true_colours(image: Any) -> Any:
@@ -52,24 +99,47 @@ def _with_true_colours(image: Any) -> Any:
 
 
 def as_mask(
-    mask: ArrayLike | None, shape: tuple[int, ...], image: object = None, channel_axis: int | None = -1
+    mask: ArrayLike | None, shape: tuple[int, ...], image: object = None, channel_axis: ChannelAxis = -1
 ) -> np.ndarray | None:
-    """The pixels to use, as a boolean array, or None for all. A NumPy masked array brings its own mask."""
+    """The pixels to use, as (H, W) booleans, or None for all.
+
+    Parameters
+    ----------
+    mask : (H, W) array, optional
+        Pixels are left out where it is False, zero, NaN or itself masked.
+    shape
+        Starts with the image's height and width.
+    image, channel_axis
+        If the image is a NumPy masked array, a pixel with any channel masked is left out as well.
+
+    Examples
+    --------
+    >>> as_mask([[1, 0, 1]], (1, 3), np.ma.masked_equal([[5, 5, -9]], -9)).tolist()
+    [[True, False, False]]
+    """
+    used = None
     if mask is not None:
-        mask = np.asarray(mask)
-        if mask.shape != shape[:2] or mask.dtype.kind not in "biuf":
-            raise ValueError(f"mask must be booleans of shape {shape[:2]}, got {mask.dtype} of shape {mask.shape}")
-        mask = np.require(mask, bool, ["C", "W"])
-    if hasattr(image, "mask") and isinstance(image, np.ma.MaskedArray):
-        present = np.asarray(~as_image(np.ma.getmaskarray(image), channel_axis).any(-1))
-        mask = present if mask is None else mask & present
-    return None if mask is None or mask.all() else mask
+        used = np.asarray(np.ma.filled(mask, 0) if is_masked_array(mask) else mask)
+        if used.shape not in (tuple(shape[:2]), (*shape[:2], 1)) or used.dtype.kind not in "biuf":
+            raise ArgumentError(
+                "mask", f"must be booleans of shape {shape[:2]}, got {used.dtype} of shape {used.shape}"
+            )
+        used = np.require(abs(used) > 0 if used.dtype.kind == "f" else used, bool, ["C", "W"]).reshape(shape[:2])
+    if is_masked_array(image):
+        hidden = as_image(np.ma.getmaskarray(image), -1 if channel_axis == "last" else channel_axis).any(-1)
+        used = np.ascontiguousarray(~hidden if used is None else used & ~hidden)
+    return None if used is None or used.all() else used
+
+
+def is_masked_array(array: object) -> TypeGuard["np.ma.MaskedArray"]:
+    """The first test spares other arrays the import of numpy.ma."""
+    return hasattr(array, "mask") and isinstance(array, np.ma.MaskedArray)
 
 
 def as_count(value: object, name: str, least: int = 1) -> int:
     """A whole number, from `least` up."""
     if isinstance(value, bool) or not isinstance(value, numbers.Integral) or int(value) < least:
-        raise ValueError(f"{name} must be a whole number from {least} up, got {value!r}")
+        raise ArgumentError(name, f"must be a whole number from {least} up, got {value!r}")
     return int(value)
 
 
@@ -78,73 +148,39 @@ def as_labels(labels: ArrayLike, shape: tuple[int, ...] | None = None) -> tuple[
 
     Returns
     -------
-    rows : (H, W) int32
-        Each pixel's position in `label`, or -1 where its label is negative.
+    indices : (H, W) int32
+        Each pixel's position in `label`, or -1 where its label is negative or masked.
     label : (n,) integers
         The labels that occur, ascending.
 
     Examples
     --------
-    >>> rows, label = as_labels([[7, 7, -1, 3]])
-    >>> rows.tolist(), label.tolist()
+    >>> indices, label = as_labels([[7, 7, -1, 3]])
+    >>> indices.tolist(), label.tolist()
     ([[1, 1, -1, 0]], [3, 7])
     """
     array = np.asarray(labels)
     if array.dtype.kind not in "biu":
-        raise ValueError(f"labels must be integers, got {array.dtype}; convert them with .astype(int)")
+        raise ArgumentError("labels", f"must be integers, got {array.dtype}; convert them with .astype(int)")
     if array.ndim != 2 or array.size == 0 or (shape is not None and array.shape != tuple(shape[:2])):
         wanted = "(H, W)" if shape is None else tuple(shape[:2])
-        raise ValueError(f"labels must have the image's shape {wanted}, got {array.shape}")
+        raise ArgumentError("labels", f"must have the image's shape {wanted}, got {array.shape}")
+    if is_masked_array(labels):
+        indices, label = as_labels(np.where(labels.mask, labels.max() if labels.count() else 0, array))
+        return np.where(labels.mask, np.int32(-1), indices), label if labels.count() else label[:0]
     highest = max(int(array.max()), 0)
     if highest > 4 * array.size or highest >= 2**31 - 1:
         label = np.unique(array[array >= 0])
         return np.where(array >= 0, np.searchsorted(label, array), -1).astype(np.int32, order="C"), label
-    rows = (np.maximum(array, -1) if array.dtype.kind == "i" else array).astype(np.int32, order="C", copy=False)
+    indices = (np.maximum(array, -1) if array.dtype.kind == "i" else array).astype(np.int32, order="C", copy=False)
     occurs = np.zeros(highest + 2, bool)  # the last entry is for -1
-    occurs[rows] = True
+    occurs[indices] = True
     label = np.flatnonzero(occurs[:-1])
     if len(label) <= highest:
         position = np.cumsum(occurs, dtype=np.int32) - 1
         position[-1] = -1
-        rows = position[rows]
-    return rows, label
-
-
-def as_plane(values: ArrayLike, name: str, mask: np.ndarray | None = None) -> np.ndarray:
-    """A finite two-dimensional map as float32. Values that a mask of its size hides are replaced."""
-    array = np.asarray(values)
-    if array.ndim == 3 and array.shape[2] == 1:
-        array = array[..., 0]
-    if array.ndim != 2 or array.size == 0 or array.dtype.kind not in "biuf":
-        raise ValueError(f"{name} must be a 2-D array of real numbers, got {array.dtype} of shape {array.shape}")
-    if mask is not None and mask.shape == array.shape:
-        array = np.where(mask, array, array.flat[mask.argmax()])
-    array = np.require(array, np.float32, ["C", "W"])
-    if not np.isfinite(array).all():
-        raise ValueError(f"{name} holds NaN or infinity; replace those values")
-    return array
-
-
-def as_map(values: ArrayLike, shape: tuple[int, ...], name: str) -> np.ndarray:
-    """Stretch a map of any size and scale to (H, W) float32 in [0, 1]. A constant map gives zeros.
-
-    Examples
-    --------
-    >>> as_map([[10, 30]], (1, 4), "saliency").tolist()
-    [[0.0, 0.25, 0.75, 1.0]]
-    """
-    plane = as_plane(values, name)
-    low, high = plane.min(), plane.max()
-    return resize((plane - low) / (high - low if high > low else 1), shape)
-
-
-def resize(plane: np.ndarray, shape: tuple[int, ...]) -> np.ndarray:
-    """A float32 plane at another size, interpolated linearly and smoothed where it shrinks."""
-    if plane.shape == tuple(shape[:2]):
-        return plane
-    from PIL import Image
-
-    return np.array(Image.fromarray(plane).resize((shape[1], shape[0]), Image.Resampling.BILINEAR))
+        indices = position[indices]
+    return indices, label
 
 
 def strips(image: np.ndarray, mask: np.ndarray | None, top: int, bottom: int) -> Iterator[tuple[int, np.ndarray]]:
@@ -171,19 +207,5 @@ def channel_extremes(image: np.ndarray, mask: np.ndarray | None) -> tuple[np.nda
         low = np.minimum(low, strip.min(0).T.copy().min(1))
         high = np.maximum(high, strip.max(0).T.copy().max(1))
     if not (np.isfinite(low).all() and np.isfinite(high).all()):
-        raise ValueError(
-            "image holds NaN or infinity; replace those pixels, or give segment a mask= that is False on them"
-        )
-    return low, high
-
-
-def without_outliers(low: float, high: float, sample: np.ndarray) -> tuple[float, float]:
-    """Narrow a range that a few hot pixels have stretched, since they would flatten everything else."""
-    ordered = np.sort(sample, axis=None)
-    if ordered.size:
-        skipped = int(np.ceil(_OUTLIER_SHARE * ordered.size)) if ordered.size >= 1 / _OUTLIER_SHARE else 0
-        first, last = float(ordered[skipped]), float(ordered[-1 - skipped])
-        span = last - first
-        if 0 < _OUTLIER_SPANS * span < high - low:
-            return max(low, first - span / 2), min(high, last + span / 2)
+        raise ArgumentError("image", "holds NaN or infinity; replace those pixels, or leave them out with `mask`")
     return low, high

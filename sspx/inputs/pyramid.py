@@ -10,9 +10,9 @@ import numpy as np
 from sspx import parallel
 from sspx.compiling import kernel
 
-STEP = 1 / 64  # CIELAB units per integer step of the planes; 16-bit planes halve the memory and its traffic
+LAB_STEP = 1 / 64  # CIELAB units per integer step of the planes; 16-bit planes halve the memory and its traffic
 OUTSIDE = -1  # the label of the border and of masked pixels
-UNCLAIMED = -2  # the label of a pixel that has no superpixel yet
+UNLABELLED = -2  # the label of a pixel that has no superpixel yet
 _MASK_KEPT = 0.6  # a level is used only if this share of the mask survives in it: thin shapes need fine levels
 
 
@@ -65,20 +65,20 @@ def shrink(plane: np.ndarray, shape: tuple[int, int], combine: np.ufunc) -> np.n
 
 
 def blank_labels(level: Level) -> np.ndarray:
-    """Bordered labels with every unmasked pixel unclaimed."""
+    """Bordered labels with every unmasked pixel unlabelled."""
     labels = np.full(level.planes.shape[1:], OUTSIDE, np.int32)
-    np.copyto(labels[1:-1, 1:-1], UNCLAIMED, where=True if level.mask is None else level.mask)
+    np.copyto(labels[1:-1, 1:-1], UNLABELLED, where=True if level.mask is None else level.mask)
     return labels
 
 
 def enlarge(labels: np.ndarray, finer: Level, workers: int = 1) -> np.ndarray:
-    """Labels at twice the size. Unmasked pixels that the coarse mask had lost are left unclaimed."""
+    """Labels at twice the size. Unmasked pixels that the coarse mask had lost are left unlabelled."""
     enlarged = np.empty(finer.planes.shape[1:], np.int32)
     enlarged[0] = enlarged[-1] = OUTSIDE
     parallel.run(_double, [(labels, enlarged, *band) for band in parallel.bands(finer.shape)], workers)
     if finer.mask is not None:
         inside = enlarged[1:-1, 1:-1]
-        np.copyto(inside, UNCLAIMED, where=finer.mask & (inside < 0))
+        np.copyto(inside, UNLABELLED, where=finer.mask & (inside < 0))
     return enlarged
 
 

@@ -3,7 +3,7 @@
 import numpy as np
 
 from sspx.compiling import kernel
-from sspx.inputs.pyramid import UNCLAIMED
+from sspx.inputs.pyramid import UNLABELLED
 
 Ring = tuple[bool, bool, bool, bool, bool, bool, bool, bool]
 
@@ -41,12 +41,12 @@ def may_leave(around: Ring) -> bool:
 
 
 def find_strays(labels: np.ndarray) -> np.ndarray:
-    """The flat indices of the unclaimed pixels."""
-    return np.flatnonzero(labels == UNCLAIMED)
+    """The flat indices of the unlabelled pixels."""
+    return np.flatnonzero(labels == UNLABELLED)
 
 
 def claim_strays(labels: np.ndarray, count: int, *, islands: bool, strays: np.ndarray | None = None) -> int:
-    """Give unclaimed pixels to the nearest superpixel that reaches them, in place, and return the new count.
+    """Give unlabelled pixels to the nearest superpixel that reaches them, in place, and return the new count.
 
     With `islands`, each piece that none reaches becomes a superpixel of its own.
     """
@@ -69,7 +69,7 @@ def _claim(labels: np.ndarray, stride: int, strays: np.ndarray, queue: np.ndarra
         labels[queue[entry, 0]] = queue[entry, 1]
     _flood(labels, stride, queue, length)
     for pixel in strays:
-        if islands and labels[pixel] == UNCLAIMED:
+        if islands and labels[pixel] == UNLABELLED:
             labels[pixel], queue[0, 0] = count, pixel
             _flood(labels, stride, queue, np.int64(1))
             count += 1
@@ -83,6 +83,6 @@ def _flood(labels: np.ndarray, stride: int, queue: np.ndarray, length: int) -> N
         pixel = queue[entry, 0]
         entry += 1
         for neighbour in (pixel - 1, pixel + 1, pixel - stride, pixel + stride):
-            if labels[neighbour] == UNCLAIMED:
+            if labels[neighbour] == UNLABELLED:
                 labels[neighbour], queue[length, 0] = labels[pixel], neighbour
                 length += 1

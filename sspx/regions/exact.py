@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from sspx.errors import ArgumentError
 from sspx.regions.connectivity import claim_strays
 from sspx.regions.merging import colour_cost, merge, rename
 from sspx.regions.tally import tally
@@ -24,7 +25,8 @@ def make_exact(request: Request, labels: np.ndarray, count: int) -> np.ndarray |
 def refuse_islands(count: int, n_segments: int) -> None:
     """Merging stops short only where no regions touch."""
     if count > n_segments:
-        raise ValueError(
-            f"mask has {count} separate islands, and each needs a superpixel; "
-            f"raise n_segments from {n_segments} or remove the smallest islands"
+        raise ArgumentError(
+            "mask",
+            f"has {count} separate islands, and each needs a superpixel; "
+            f"raise `n_segments` from {n_segments} or remove the smallest islands",
         )

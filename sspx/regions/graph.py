@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 from numpy.typing import ArrayLike
 
+from sspx.inputs import gate
 from sspx.regions.measure import measure_regions
 
 if TYPE_CHECKING:
@@ -12,7 +13,12 @@ if TYPE_CHECKING:
 
 
 def adjacency_graph(
-    image: ArrayLike, labels: ArrayLike, *, edges: str | ArrayLike | None = None, channel_axis: int = -1
+    image: ArrayLike,
+    labels: ArrayLike,
+    *,
+    edges: str | ArrayLike | None = None,
+    mask: ArrayLike | None = None,
+    channel_axis: gate.ChannelAxis = "last",
 ) -> "networkx.Graph":
     """The graph of 4-adjacent regions, as a `skimage.graph.RAG`. The arguments are those of `measure_regions`.
 
@@ -27,7 +33,7 @@ def adjacency_graph(
     """
     from skimage.graph import RAG
 
-    regions = measure_regions(image, labels, edges=edges, channel_axis=channel_axis)
+    regions = measure_regions(image, labels, edges=edges, mask=mask, channel_axis=channel_axis)
     names, areas = regions.label.tolist(), regions.area.tolist()
     node_columns = {
         "area": areas,
@@ -37,7 +43,7 @@ def adjacency_graph(
         "frame_length": regions.frame_length.tolist(),
         "labels": ([name] for name in names),
         "pixel count": areas,
-        "total color": regions.mean * regions.area[:, None],
+        "total color": np.nan_to_num(regions.mean) * regions.area[:, None],
         "mean color": regions.mean,
     }
     graph = RAG()

@@ -6,6 +6,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from sspx.edges import edge_map
+from sspx.errors import ArgumentError
 from sspx.inputs import gate
 from sspx.regions import tally as sums
 
@@ -42,7 +43,12 @@ class Regions(NamedTuple):
 
 
 def measure_regions(
-    image: ArrayLike, labels: ArrayLike, *, edges: str | ArrayLike | None = None, channel_axis: int = -1
+    image: ArrayLike,
+    labels: ArrayLike,
+    *,
+    edges: str | ArrayLike | None = None,
+    mask: ArrayLike | None = None,
+    channel_axis: gate.ChannelAxis = "last",
 ) -> Regions:
     """Measure every region and every border in one pass.
 
@@ -53,6 +59,9 @@ def measure_regions(
         Any numbering. Pixels with negative labels are skipped, and may hold NaN.
     edges : "gradient", "learned" or (H, W) array, optional
         Measure `border_strength` on this edge map and not on the image.
+    mask, channel_axis
+        As for `segment`. Masked pixels are skipped too. A region that is wholly masked keeps its row, with an area
+        of zero, an empty box, and NaN for its centroid and mean.
 
     Examples
     --------
@@ -60,24 +69,29 @@ def measure_regions(
     >>> regions.label.tolist(), regions.mean.tolist(), regions.border_strength.tolist()
     ([4, 6], [[2.0], [9.0]], [6.0])
     """
-    array = gate.as_image(image, channel_axis)
-    rows, label = gate.as_labels(labels, array.shape)
-    strength = None if edges is None else edge_map(array, edges, mask=rows >= 0)
+    array, indices, label = gate.as_labelled_image(image, labels, mask, channel_axis)
+    strength = None
+    if edges is not None and (used := indices >= 0).any():
+        strength = edge_map(array, edges, mask=used, channel_axis=-1)
     if array.dtype != np.uint8:  # three compiled versions serve every dtype
         array = array.astype(np.float32 if np.can_cast(array.dtype, np.float32) else np.float64, copy=False)
     values = np.lib.stride_tricks.as_strided(array.transpose(2, 0, 1), writeable=False)
-    box = sums.empty_boxes(len(label), rows.shape)
-    found = sums.tally(values, np.pad(rows, 1, constant_values=-1), len(label), strength, boxes=box)
+    box = sums.empty_boxes(len(label), indices.shape)
+    found = sums.tally(values, np.pad(indices, 1, constant_values=-1), len(label), strength, boxes=box)
 
     order = np.lexsort(found.pairs.T[::-1])
     borders, area = found.borders[order], found.regions[:, sums.AREA, None]
     if not np.isfinite(found.regions[:, sums.COLOUR :]).all():
-        raise ValueError("image holds NaN or infinity in a region; give those pixels a negative label")
+        raise ArgumentError(
+            "image", "holds NaN or infinity in a region; leave those pixels out with `mask` or a negative label"
+        )
+    box[area[:, 0] == 0] = 0
+    divisor = np.where(area > 0, area, np.nan)
     return Regions(
         label=label,
         area=area[:, 0].astype(np.int64),
-        centroid=found.regions[:, [sums.ROW, sums.COL]] / area,
-        mean=sums.mean_colours(found.regions),
+        centroid=found.regions[:, [sums.ROW, sums.COL]] / divisor,
+        mean=found.regions[:, sums.COLOUR :] / divisor,
         box=box,
         frame_length=found.regions[:, sums.FRAME].astype(np.int64),
         edge_index=found.pairs[order].T.astype(np.int64, order="C"),

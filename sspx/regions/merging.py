@@ -6,7 +6,7 @@ import numpy as np
 
 from sspx import parallel
 from sspx.compiling import kernel
-from sspx.inputs.pyramid import STEP
+from sspx.inputs.pyramid import LAB_STEP
 from sspx.regions.tally import AREA, LENGTH, MASS, Tally, contract, mean_colours
 
 _SHARE = 0.5  # borders tried in a round, per region: fewer follows the strict order more closely, in more rounds
@@ -42,7 +42,7 @@ def merge_round(graph: Tally, n_segments: int, costs: np.ndarray) -> tuple[Tally
 def colour_cost(graph: Tally) -> np.ndarray:
     """Ward's rise in squared colour error, tilted towards small regions and long shared borders."""
     a, b = graph.regions[graph.pairs[:, 0]], graph.regions[graph.pairs[:, 1]]
-    difference = (mean_colours(a) - mean_colours(b)) * STEP
+    difference = (mean_colours(a) - mean_colours(b)) * LAB_STEP
     size = a[:, MASS] * b[:, MASS] / (a[:, MASS] + b[:, MASS])
     shape = np.sqrt(np.sqrt(np.minimum(a[:, AREA], b[:, AREA])) / graph.borders[:, LENGTH])
     return size * ((difference**2).sum(1) + 10) * shape

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from sspx.compiling import kernel
-from sspx.inputs.pyramid import UNCLAIMED
+from sspx.inputs.pyramid import UNLABELLED
 from sspx.regions.merging import rename
 
 u32 = np.uint32
@@ -25,10 +25,10 @@ def find_pieces(labels: np.ndarray, others: np.ndarray) -> Pieces:
 
 
 def largest_pieces(labels: np.ndarray, count: int) -> np.ndarray:
-    """Bordered labels in which all but the largest piece of each superpixel are unclaimed."""
+    """Bordered labels in which all but the largest piece of each superpixel are unlabelled."""
     pieces = find_pieces(labels, labels)
     owner = labels.reshape(-1)[pieces.first]
-    rename(pieces.labels, np.where(leaders(owner, pieces.area, count), owner, UNCLAIMED).astype(np.int32))
+    rename(pieces.labels, np.where(leaders(owner, pieces.area, count), owner, UNLABELLED).astype(np.int32))
     return pieces.labels
 
 

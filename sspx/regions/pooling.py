@@ -6,9 +6,10 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from sspx.compiling import kernel
+from sspx.errors import ArgumentError
 from sspx.inputs import gate
 
-_STARTS = {"mean": 0.0, "sum": 0.0, "max": -np.inf, "min": np.inf}
+_IDENTITIES = {"mean": 0.0, "sum": 0.0, "max": -np.inf, "min": np.inf}
 
 
 def pool(
@@ -16,7 +17,8 @@ def pool(
     labels: ArrayLike,
     *,
     reduce: Literal["mean", "sum", "max", "min"] = "mean",
-    channel_axis: int = -1,
+    mask: ArrayLike | None = None,
+    channel_axis: gate.ChannelAxis = "last",
 ) -> np.ndarray:
     """Reduce per-pixel features to one row for each superpixel.
 
@@ -25,27 +27,32 @@ def pool(
     features : (H, W) or (H, W, C) array
     labels : (H, W) integers
         Negative labels are skipped.
+    mask, channel_axis
+        As for `segment`. Masked pixels are skipped too.
 
     Returns
     -------
     (n,) or (n, C) float64
-        In order of ascending label, like the rows of `measure_regions`.
+        In order of ascending label, like the rows of `measure_regions`. A superpixel that is wholly masked keeps its
+        row, which is NaN, or zero for a sum.
 
     Examples
     --------
     >>> pool([[1, 3, 9]], [[4, 4, 6]]).tolist()
     [2.0, 9.0]
     """
-    if reduce not in _STARTS:
-        raise ValueError(f"reduce must be one of {', '.join(_STARTS)}, got {reduce!r}")
-    array = gate.as_image(features, channel_axis)
-    rows, label = gate.as_labels(labels, array.shape)
-    table = np.full((len(label), array.shape[2]), _STARTS[reduce])
+    if reduce not in _IDENTITIES:
+        raise ArgumentError("reduce", f"must be one of {', '.join(_IDENTITIES)}, got {reduce!r}")
+    array, indices, label = gate.as_labelled_image(features, labels, mask, channel_axis)
+    table = np.full((len(label), array.shape[2]), _IDENTITIES[reduce])
     for top, strip in gate.strips(array, None, 0, len(array)):
         pixels = strip.reshape(-1, strip.shape[2]).astype(float)
-        _reduce(pixels, rows[top : top + len(strip)].flatten(), reduce == "max", reduce == "min", table)
-    if reduce == "mean":
-        table /= np.bincount(rows.reshape(-1) + 1, minlength=1)[1:, None]
+        _reduce(pixels, indices[top : top + len(strip)].flatten(), reduce == "max", reduce == "min", table)
+    if reduce != "sum":
+        areas = np.bincount(indices.reshape(-1) + 1, minlength=len(label) + 1)[1:]
+        table[areas == 0] = np.nan
+        if reduce == "mean":
+            table /= areas[:, None]
     return table[:, 0] if np.ndim(features) == 2 else table
 
 
@@ -58,11 +65,12 @@ def paint(values: ArrayLike, labels: ArrayLike, *, fill: float = 0) -> np.ndarra
         In order of ascending label, as `pool` returns them.
     labels : (H, W) integers
     fill
-        The value of pixels with negative labels.
+        The value of pixels with negative labels, and of masked labels or values.
 
     Returns
     -------
-    (H, W, ...) array, of the values' dtype if that can hold `fill`
+    (H, W, ...) array
+        Of the values' dtype if that holds `fill`, and otherwise of one that holds both.
 
     Examples
     --------
@@ -70,18 +78,40 @@ def paint(values: ArrayLike, labels: ArrayLike, *, fill: float = 0) -> np.ndarra
     [[2, 2, 0, 9]]
     """
     table = np.asarray(values)
-    rows, label = gate.as_labels(labels)
+    indices, label = gate.as_labels(labels)
     if table.shape[:1] != label.shape:
-        raise ValueError(f"values must have one row for each of the {len(label)} labels, got shape {table.shape}")
-    dtype = table.dtype if fill == 0 else np.promote_types(table.dtype, np.min_scalar_type(fill))
-    return np.concatenate([table, np.full((1, *table.shape[1:]), fill, dtype)]).take(rows, axis=0)
+        raise ArgumentError("values", f"must have one row for each of the {len(label)} labels, got shape {table.shape}")
+    dtype = _dtype_for(table, fill)
+    table = np.concatenate([table.astype(dtype), np.full((1, *table.shape[1:]), fill, dtype)])
+    if gate.is_masked_array(values):
+        table[:-1][np.ma.getmaskarray(values)] = table[-1].flat[0]
+    return table.take(indices, axis=0)
+
+
+def _dtype_for(table: np.ndarray, fill: float) -> np.dtype:
+    """The narrowest type, from the table's own up, that holds `fill` exactly and loses none of the table's digits."""
+    if np.ndim(fill) or np.asarray(fill).dtype.kind not in "biuf":
+        raise ArgumentError("fill", f"must be a real number of at most 64 bits, got {fill!r}")
+    wanted = np.asarray(fill).item()
+    if wanted == 0 or table.dtype.kind not in "biuf":
+        return table.dtype
+    for wider in (table.dtype, np.min_scalar_type(fill), np.float32, np.float64):
+        dtype = np.promote_types(table.dtype, wider)
+        with np.errstate(all="ignore"):
+            stored = np.asarray(fill).astype(dtype).item()
+            keeps_table = table.dtype.kind == "f" or np.array_equal(table.astype(dtype).astype(table.dtype), table)
+        if keeps_table and (stored == wanted or (np.isnan(stored) and np.isnan(wanted))):
+            return dtype
+    raise ArgumentError(
+        "fill", f"is {fill}, and no type holds both that and these {table.dtype} values; choose another"
+    )
 
 
 @kernel
-def _reduce(pixels: np.ndarray, rows: np.ndarray, greatest: bool, least: bool, table: np.ndarray) -> None:
-    for pixel in range(len(rows)):
-        if rows[pixel] >= 0:
-            target = table[rows[pixel]]
+def _reduce(pixels: np.ndarray, indices: np.ndarray, is_max: bool, is_min: bool, table: np.ndarray) -> None:
+    for pixel in range(len(indices)):
+        if indices[pixel] >= 0:
+            target = table[indices[pixel]]
             for channel in range(len(target)):
                 old, new = target[channel], pixels[pixel, channel]
-                target[channel] = np.maximum(old, new) if greatest else np.minimum(old, new) if least else old + new
+                target[channel] = np.maximum(old, new) if is_max else np.minimum(old, new) if is_min else old + new

@@ -3,7 +3,7 @@
 import numpy as np
 
 from sspx.compiling import kernel
-from sspx.inputs.pyramid import STEP, Level
+from sspx.inputs.pyramid import LAB_STEP, Level
 from sspx.regions.tally import LENGTH, Tally, mean_colours
 
 UNKNOWN = -1  # a carried label where nothing arrived: the scene has been uncovered there
@@ -24,7 +24,7 @@ def estimate_motion(
     before: list[Level], after: list[Level], labels: np.ndarray, graph: Tally, guess: np.ndarray
 ) -> np.ndarray:
     """The (n, 2) shift of each superpixel between two pyramids, in pixels of the first level, on which `labels` lie."""
-    colour = mean_colours(graph.regions) * STEP
+    colour = mean_colours(graph.regions) * LAB_STEP
     unlike = ((colour[graph.pairs[:, 0]] - colour[graph.pairs[:, 1]]) ** 2).sum(1) / _ALIKE**2
     bonds, motion = _COHESION * graph.borders[:, LENGTH] / (1 + unlike), guess.copy()
     for depth in reversed(range(len(before))):
@@ -53,7 +53,7 @@ def _borrow(
     _list_options(pairs, motion, guess, options, counts)
     errors = np.where(np.arange(_CANDIDATES) < counts[:, None], f32(0), f32(np.inf))
     _add_errors(
-        before.planes, after.planes, labels, np.rint(options).astype(np.int64), counts, f32(_CAP / STEP), errors
+        before.planes, after.planes, labels, np.rint(options).astype(np.int64), counts, f32(_CAP / LAB_STEP), errors
     )
     errors[:, 0] *= _LOYALTY
     return options[np.arange(len(motion)), errors.argmin(1)]
@@ -144,7 +144,7 @@ def _add_equations(
                 dx = f32(0.5) * f32(old[row + 1, col + 2] - old[row + 1, col])
                 yy, xy, xx = yy + dy * dy, xy + dx * dy, xx + dx * dx
                 ye, xe, ee = ye + dy * error, xe + dx * error, ee + error * error
-            weight = f32(1) / (ee + f32((_NOISE / STEP) ** 2))
+            weight = f32(1) / (ee + f32((_NOISE / LAB_STEP) ** 2))
             for column, term in enumerate((yy, xy, xx, ye, xe)):
                 equations[label, column] += weight * term * f32(_NOISE**2)
 

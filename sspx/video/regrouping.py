@@ -11,7 +11,7 @@ import numpy as np
 
 from sspx.compiling import kernel
 from sspx.geodesic.tuned import Evidence, fragments, weighed_tally
-from sspx.inputs.pyramid import STEP
+from sspx.inputs.pyramid import LAB_STEP
 from sspx.regions.merging import merge_round, rename
 from sspx.regions.pieces import find_pieces, leaders
 from sspx.regions.tally import Tally, colour_variances, mean_colours
@@ -56,7 +56,7 @@ def _parents(carried: Carried, pixels: np.ndarray, graph: Tally) -> np.ndarray:
     """The carried label at a pixel of each piece, unless the piece looks nothing like it."""
     parent = carried.labels.reshape(-1)[pixels].astype(np.int64)
     change = ((mean_colours(graph.regions)[:, :3] - mean_colours(carried.regions)[parent, :3]) ** 2).sum(1)
-    parent[change > (_DRIFT / STEP) ** 2 + _SPREAD * colour_variances(carried.regions)[parent]] = UNKNOWN
+    parent[change > (_DRIFT / LAB_STEP) ** 2 + _SPREAD * colour_variances(carried.regions)[parent]] = UNKNOWN
     return parent
 
 

@@ -6,11 +6,12 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike
 
+from sspx.errors import ArgumentError
 from sspx.flic.move import AREA, COLOUR, measure_seeds
 from sspx.geodesic.tuned import Evidence, gather_evidence, refine
 from sspx.inputs import gate, pyramid
-from sspx.inputs.colour import content_range, first_level
-from sspx.inputs.pyramid import STEP, Level
+from sspx.inputs.colour import content_range, full_size_level
+from sspx.inputs.pyramid import LAB_STEP, Level
 from sspx.regions.exact import make_exact
 from sspx.regions.merging import rename
 from sspx.regions.tally import Tally, tally
@@ -28,6 +29,7 @@ class _Tracks(NamedTuple):
     """What one frame leaves for the next."""
 
     frame: np.ndarray
+    mask: np.ndarray | None
     labels: np.ndarray  # bordered, on the working level, numbered by row of the other fields
     graph: Tally
     numbers: np.ndarray  # (n,) the labels that the user sees
@@ -44,7 +46,7 @@ def segment_video(
     compactness: float = COMPACTNESS,
     value_range: tuple[float, float] | None = None,
     start_label: int = 0,
-    channel_axis: int | None = -1,
+    channel_axis: gate.ChannelAxis = "last",
     workers: int = 1,
 ) -> Iterator[np.ndarray]:
     """Yield geodesic superpixels for each frame, lazily and in constant memory.
@@ -58,7 +60,7 @@ def segment_video(
     value_range : (low, high), optional
         By default 0 to 255 for uint8, and otherwise the range of the frames so far.
     n_segments, edges, mask, compactness, start_label, channel_axis, workers
-        As for `segment`. The mask serves every frame.
+        As for `segment`. The mask serves every frame; a frame that is a NumPy masked array adds its own.
 
     Yields
     ------
@@ -73,20 +75,30 @@ def segment_video(
     unused = start_label = gate.as_count(start_label, "start_label", least=0)
     tracks, seen = None, None
     for index, frame in enumerate(frames):
-        array = gate.as_image(frame, channel_axis)
+        array, frame_mask = gate.as_masked_image(frame, mask, channel_axis)
         if tracks is not None and array.shape != tracks.frame.shape:
-            raise ValueError(f"frame {index} has shape {array.shape}, but the frames before it {tracks.frame.shape}")
-        shown = gate.as_mask(mask, array.shape, frame, channel_axis)
+            raise ArgumentError(
+                "frames", f"must all have the shape {tracks.frame.shape}, but frame {index} has {array.shape}"
+            )
         if value_range is None and array.dtype != np.uint8:
-            seen = _widened(seen, array, shown)
+            seen = _widened(seen, array, frame_mask)
         scale = seen if value_range is None else value_range
         request = make_request(
-            array, n_segments, edges=edges, mask=shown, compactness=compactness, value_range=scale, workers=workers
+            array,
+            n_segments,
+            edges=edges,
+            mask=frame_mask,
+            compactness=compactness,
+            value_range=scale,
+            channel_axis=-1,
+            workers=workers,
         )
         labels, tracks = _advance(request, array, tracks, unused)
         unused = max(unused, int(tracks.numbers.max()) + 1)
         if unused >= 2**31:
-            raise ValueError(f"frame {index} needs more labels than int32 holds; cut the clip into parts")
+            raise ArgumentError(
+                "frames", f"need more labels than int32 holds at frame {index}; cut the clip into parts"
+            )
         rename(labels, (tracks.numbers - start_label).astype(np.int32), workers)
         yield pyramid.without_border(labels, start_label)
 
@@ -98,13 +110,13 @@ def _widened(
     lows, highs = gate.channel_extremes(frame, mask)
     if (lows == highs).all():
         return seen
-    low, high = content_range(frame, mask=mask)
+    low, high = content_range(frame, mask=mask, channel_axis=-1)
     return (low, high) if seen is None else (min(low, seen[0]), max(high, seen[1]))
 
 
 def _advance(request: Request, frame: np.ndarray, tracks: _Tracks | None, unused: int) -> tuple[np.ndarray, _Tracks]:
     """Full-size bordered labels for a frame, and its tracks."""
-    n, evidence = request.n_segments, gather_evidence(request, _WORKING_CELL)
+    n, mask, evidence = request.n_segments, request.level.mask, gather_evidence(request, _WORKING_CELL)
     carried = None
     if tracks is not None and tracks.labels.shape == evidence.levels[-1].planes.shape[1:]:
         carried, tracks = _follow(request, evidence, tracks)
@@ -125,14 +137,17 @@ def _advance(request: Request, frame: np.ndarray, tracks: _Tracks | None, unused
             v[parent[~born]] for v in (tracks.numbers, tracks.motion, tracks.lag)
         )
         motion[born] = np.median(motion[~born], axis=0)
-    return labels, _Tracks(frame.copy(), working.copy(), graph, numbers, motion, lag)
+    return labels, _Tracks(
+        frame.copy(), None if mask is None else mask.copy(), working.copy(), graph, numbers, motion, lag
+    )
 
 
 def _follow(request: Request, evidence: Evidence, tracks: _Tracks) -> tuple[Carried | None, _Tracks]:
     """The last frame's labels where they lie in this one, or None after a cut."""
     now = evidence.levels[-1]
     # Converted again, so that both frames share a scale and principal components.
-    previous = first_level(tracks.frame, request.level.mask, request.recipe, request.workers)
+    previous = full_size_level(tracks.frame, tracks.mask, request.conversion, request.workers)
+    previous = previous._replace(mask=request.level.mask)  # the mask decides how many levels a pyramid has
     before = pyramid.build(previous, _COARSEST_AREA, request.workers)[len(evidence.levels) - 1 :]
     after = pyramid.build(now, _COARSEST_AREA, request.workers)
     motion = estimate_motion(before[: len(after)], after, tracks.labels, tracks.graph, tracks.motion)
@@ -150,7 +165,7 @@ def _is_cut(before: Level, after: Level, labels: np.ndarray, carried: np.ndarray
     weight = np.minimum(old[:, AREA], new[:, AREA])
     if not weight.any():
         return True
-    old, new = old[:, COLOUR:] * STEP, new[:, COLOUR:] * STEP
+    old, new = old[:, COLOUR:] * LAB_STEP, new[:, COLOUR:] * LAB_STEP
     change = np.average(((new - old) ** 2).sum(1), weights=weight)
     spread = sum(np.average(((c - np.average(c, 0, weight)) ** 2).sum(1), weights=weight) for c in (old, new)) / 2
     return bool(change > max(_CUT * spread, _FLICKER**2))

@@ -121,7 +121,7 @@ def test_flic_is_the_published_scan(neighbours, monkeypatch):
     monkeypatch.setattr(flic_paper, "largest_pieces", lambda labels, count: labels)
     request = make_request(PHOTO[::6, ::6], 6)
     start = first_cells(request, request.level, np.ones((16, 22), np.float32))[0][1:-1, 1:-1]
-    planes = request.level.planes[:, 1:-1, 1:-1] * pyramid.STEP
+    planes = request.level.planes[:, 1:-1, 1:-1] * pyramid.LAB_STEP
     expected = naive.flic_round(planes, start, 10**2 * 6 / start.size, neighbours == 8)
     found = flic_paper.flic_paper(request, sspx.FlicPaper(neighbours=neighbours, rounds=1))[0][1:-1, 1:-1]
     assert np.array_equal(found, expected)

@@ -137,7 +137,7 @@ def test_threads_and_fork():
         ({"image": PHOTO[0, :, 0]}, "shape"),
         ({"image": PHOTO[:0]}, "empty"),
         ({"image": "photo.png"}, "read_image"),
-        ({"image": np.where(PHOTO > 9, 1, np.nan)}, "mask="),
+        ({"image": np.where(PHOTO > 9, 1, np.nan)}, "`mask`"),
         ({"image": np.broadcast_to(0, (30_000, 30_000))}, "segment_tiled"),
         ({"image": np.zeros((9, 9, 6)), "edges": "learned"}, "6 bands"),
         ({"mask": np.zeros((160, 160))}, "False everywhere"),
