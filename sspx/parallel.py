@@ -9,11 +9,11 @@ from typing import Any, TypeVar
 
 Result = TypeVar("Result")
 
-_BAND_PIXELS = 1 << 17  # smaller bands share out better, but each costs a call and leaves a seam
+_BAND_PIXELS = 1 << 17  # smaller bands balance the load better, but each costs a call and leaves a seam
 _BAND_ROWS = 32
 _PIXELS_PER_TABLE_ROW = 8
-_MOST_BANDS = 8  # ... except that no band is so large as to keep Ctrl-C waiting:
-_LARGEST_BAND = 1 << 22
+_MAX_BANDS = 8
+_MAX_BAND_PIXELS = 1 << 22  # overrides the number of bands, so that no call keeps Ctrl-C waiting
 
 
 def bands(shape: Sequence[int], table_rows: int = 1) -> list[tuple[int, int]]:
@@ -24,7 +24,7 @@ def bands(shape: Sequence[int], table_rows: int = 1) -> list[tuple[int, int]]:
     pixels = shape[0] * shape[1]
     if pixels < 2 * _BAND_PIXELS:
         return [(0, shape[0])]
-    wanted = max(min(pixels // _BAND_PIXELS, _MOST_BANDS), pixels // _LARGEST_BAND)
+    wanted = max(min(pixels // _BAND_PIXELS, _MAX_BANDS), pixels // _MAX_BAND_PIXELS)
     count = max(min(wanted, shape[0] // _BAND_ROWS, pixels // (_PIXELS_PER_TABLE_ROW * table_rows)) // 2 * 2, 1)
     return list(pairwise(shape[0] * i // count for i in range(count + 1)))
 

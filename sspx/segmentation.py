@@ -11,11 +11,11 @@ from sspx.errors import ArgumentError
 from sspx.flic.paper import FlicPaper, flic_paper
 from sspx.flic.tuned import flic
 from sspx.geodesic.paper import GeodesicPaper, geodesic_paper
-from sspx.geodesic.tuned import gather_evidence, geodesic, weighed_tally
+from sspx.geodesic.tuned import geodesic, preprocess, weighted_graph
 from sspx.inputs import gate, maps, pyramid
-from sspx.regions.exact import make_exact, refuse_islands
-from sspx.regions.merging import merge, rename
-from sspx.regions.tally import shrunk
+from sspx.regions.exact_count import enforce_count, refuse_islands
+from sspx.regions.merging import merge, relabel
+from sspx.regions.statistics import scaled_down
 from sspx.request import COMPACTNESS, make_request
 
 METHODS = ("geodesic", "flic", "geodesic-paper", "flic-paper")
@@ -107,7 +107,7 @@ def segment(
         labels, count = flic_paper(request, method)
     else:
         labels, count = flic(request) if method == "flic" else geodesic(request)
-    make_exact(request, labels, count)
+    enforce_count(request, labels, count)
     return pyramid.without_border(labels, start_label)
 
 
@@ -137,17 +137,17 @@ def segment_nested(
         raise ArgumentError("counts", "is empty; give at least one number of superpixels")
     request = make_request(image, max(counts), **options)
     start_label = _as_start_label(start_label, request.n_segments)
-    evidence = gather_evidence(request)
-    labels, count = geodesic(request, evidence)
-    make_exact(request, labels, count)
+    prepared = preprocess(request)
+    labels, count = geodesic(request, prepared)
+    enforce_count(request, labels, count)
     # Refining has moved the borders, so measure them again.
-    strength = maps.resize(evidence.strength, request.level.shape)
-    graph = weighed_tally(request, request.level, labels, request.n_segments, strength)
-    graph, found = shrunk(graph, 2 ** (len(evidence.levels) - 1)), {}
+    strength = maps.resize(prepared.strength, request.level.shape)
+    graph = weighted_graph(request, request.level, labels, request.n_segments, strength)
+    graph, found = scaled_down(graph, 2 ** (len(prepared.levels) - 1)), {}
     for count in sorted(set(counts), reverse=True):
-        graph, renamed = merge(graph, count, evidence.model.cost)
+        graph, mapping = merge(graph, count, prepared.network.cost)
         refuse_islands(len(graph.regions), count)
-        rename(labels, renamed, request.workers)
+        relabel(labels, mapping, request.workers)
         found[count] = labels[1:-1, 1:-1] + np.int32(start_label)
     return [found[count] for count in counts]
 

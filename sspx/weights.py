@@ -1,4 +1,4 @@
-"""The loader of the fitted arrays that ship with sspx."""
+"""What the fitted models share: the loader of their arrays, and the sigmoid."""
 
 from collections.abc import Mapping
 from functools import cache
@@ -25,3 +25,8 @@ def load_weights(path: Path) -> Mapping[str, np.ndarray]:
         return MappingProxyType(
             {name: array.astype(np.float32) if array.dtype == np.float16 else array for name, array in file.items()}
         )
+
+
+def sigmoid(logits: np.ndarray) -> np.ndarray:
+    """The logistic function, through tanh, which cannot overflow. SciPy's would add its import to every first call."""
+    return 0.5 + 0.5 * np.tanh(0.5 * logits)

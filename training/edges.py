@@ -16,7 +16,7 @@ from torch import nn
 from torch.nn import functional as F
 
 WIDTHS = (8, 16, 32, 48, 64)  # channels at full, half, ... size
-CROP, BATCH, PEOPLE = 128, 12, 5
+CROP, BATCH, ANNOTATORS = 128, 12, 5
 SRGB_TO_XYZ = [[0.4339, 0.3762, 0.1899], [0.2126, 0.7152, 0.0722], [0.0178, 0.1095, 0.8727]]  # over D65 white
 
 
@@ -46,14 +46,14 @@ class UNet(nn.Module):
 
 
 def load(folder):
-    """Images (N, 3, 321, 481) and five people's segmentations (N, 321, 481, 5), with portraits on their side."""
-    images, people = [], []
+    """Images (N, 3, 321, 481) and five human segmentations (N, 321, 481, 5), with portraits on their side."""
+    images, annotations = [], []
     for path in sorted((folder / "images/train").glob("*.jpg")):
         truth = loadmat(folder / "groundTruth/train" / f"{path.stem}.mat")["groundTruth"][0]
-        drawn = np.dstack([truth[i % len(truth)]["Segmentation"][0, 0] for i in range(PEOPLE)])
-        for stack, pixels in ((images, np.array(Image.open(path))), (people, drawn.astype(np.uint8))):
+        segments = np.dstack([truth[i % len(truth)]["Segmentation"][0, 0] for i in range(ANNOTATORS)])
+        for stack, pixels in ((images, np.array(Image.open(path))), (annotations, segments.astype(np.uint8))):
             stack.append(pixels if pixels.shape[0] < pixels.shape[1] else pixels.transpose(1, 0, 2))
-    return torch.tensor(np.array(images)).permute(0, 3, 1, 2).contiguous() / 255, torch.tensor(np.array(people))
+    return torch.tensor(np.array(images)).permute(0, 3, 1, 2).contiguous() / 255, torch.tensor(np.array(annotations))
 
 
 def uniform(low, high, share=1.0, otherwise=0.0):
@@ -62,8 +62,8 @@ def uniform(low, high, share=1.0, otherwise=0.0):
     return torch.where(torch.rand(BATCH, 1, 1, 1) < share, values, otherwise)
 
 
-def crops(images, people):
-    """Randomly placed, turned, mirrored and scaled crops, and the share of people who drew a boundary at each pixel."""
+def crops(images, annotations):
+    """Randomly placed, turned, mirrored and scaled crops, and the share of annotators with a boundary at each pixel."""
     chosen = torch.randint(len(images), (BATCH,))
     angle = uniform(0, 4).floor() * torch.pi / 2 + uniform(-0.8, 0.8, 0.5)
     scale, mirror = uniform(-0.6, 0.5, 0.7).exp(), uniform(-1, 1).sign()
@@ -75,15 +75,17 @@ def crops(images, people):
     pairs = zip(chosen.tolist(), grid, strict=True)
     rgb = torch.cat([F.grid_sample(images[i : i + 1], where, align_corners=True) for i, where in pairs])
     pixel = (chosen.view(-1, 1, 1, 1) * 321 + row.round().long()) * 481 + col.round().long()
-    drawn = people.view(-1, PEOPLE).index_select(0, pixel.flatten()).view(BATCH, CROP + 2, CROP + 2, PEOPLE)
-    own = drawn[:, 1:-1, 1:-1]
-    differs = (own ^ drawn[:, 1:-1, 2:]) | (own ^ drawn[:, 1:-1, :-2]) | (own ^ drawn[:, 2:, 1:-1])
-    differs |= own ^ drawn[:, :-2, 1:-1]
-    return rgb, (differs.clamp(max=1).float() @ torch.full((PEOPLE,), 1 / PEOPLE))[:, None]
+    segments = (
+        annotations.view(-1, ANNOTATORS).index_select(0, pixel.flatten()).view(BATCH, CROP + 2, CROP + 2, ANNOTATORS)
+    )
+    own = segments[:, 1:-1, 1:-1]
+    differs = (own ^ segments[:, 1:-1, 2:]) | (own ^ segments[:, 1:-1, :-2]) | (own ^ segments[:, 2:, 1:-1])
+    differs |= own ^ segments[:, :-2, 1:-1]
+    return rgb, (differs.clamp(max=1).float() @ torch.full((ANNOTATORS,), 1 / ANNOTATORS))[:, None]
 
 
-def degrade(rgb):
-    """Other cameras: swapped channels, grey, gamma, contrast, blur and noise."""
+def augment(rgb):
+    """Photometric augmentation: swapped channels, grey, gamma, contrast, blur and noise."""
     order = torch.where(uniform(0, 1) < 0.3, torch.rand(BATCH, 3, 1, 1).argsort(1), torch.arange(3).view(1, 3, 1, 1))
     rgb = rgb.gather(1, order.expand_as(rgb))
     taps = torch.exp(-0.5 * (torch.arange(-5, 6) / uniform(0.5, 2.2, 0.15, 0.01)) ** 2)
@@ -125,16 +127,16 @@ def main():
 
     torch.set_default_device("cuda" if torch.cuda.is_available() else "cpu")
     torch.manual_seed(0)
-    images, people = load(args.bsds)
+    images, annotations = load(args.bsds)
     network = UNet().to(memory_format=torch.channels_last)
     optimiser = torch.optim.AdamW(network.parameters(), weight_decay=0.05)
     schedule = torch.optim.lr_scheduler.OneCycleLR(optimiser, 8e-3, total_steps=args.steps, pct_start=0.1)
     for step in range(args.steps):
-        rgb, target = crops(images, people)
-        lab = network_input(degrade(rgb)).contiguous(memory_format=torch.channels_last)
+        rgb, target = crops(images, annotations)
+        lab = network_input(augment(rgb)).contiguous(memory_format=torch.channels_last)
         with torch.autocast(lab.device.type, torch.bfloat16):
-            odds = network(lab)
-        loss = F.binary_cross_entropy_with_logits(odds.float(), target)
+            logits = network(lab)
+        loss = F.binary_cross_entropy_with_logits(logits.float(), target)
         optimiser.zero_grad()
         loss.backward()
         optimiser.step()

@@ -10,16 +10,16 @@ from pathlib import Path
 import numpy as np
 
 import sspx
-from sspx.geodesic import affinity, tuned
+from sspx.geodesic import merge_cost, tuned
 from sspx.regions.merging import colour_cost, merge
-from sspx.regions.tally import AREA
+from sspx.regions.statistics import AREA
 from sspx.request import make_request
 
 COUNTS = (30, 100, 200, 400, 800)
 UNITS, STEPS, BATCH, DECAY = 16, 12000, 1024, 0.02
 
 
-def vary(image, rng):
+def augment(image, rng):
     """Some images are seen grey, noisy or faint."""
     kind = rng.random()
     if kind < 0.15:
@@ -29,27 +29,32 @@ def vary(image, rng):
     return (image * rng.uniform(0.4, 1)).astype(np.uint8) if kind < 0.35 else image
 
 
-def sample_borders(image, people, edges, cost, rng):
-    """Rows of cues, each followed by how unlike the two sides are in people's segmentations, and by a weight."""
-    request = make_request(vary(image, rng), int(rng.choice(COUNTS)), edges=edges)
-    evidence = tuned.gather_evidence(request)
-    labels, count = tuned.fragments(request, evidence)
-    graph = tuned.weighed_tally(request, evidence.levels[-1], labels, count, evidence.strength)
+def sample_borders(image, truths, edges, cost, rng):
+    """Rows of log features, each followed by a target and a weight.
+
+    The target says how differently the two sides overlap the human segments, from 0 to 1.
+    """
+    request = make_request(augment(image, rng), int(rng.choice(COUNTS)), edges=edges)
+    prepared = tuned.preprocess(request)
+    labels, count = tuned.oversegment(request, prepared)
+    graph = tuned.weighted_graph(request, prepared.levels[-1], labels, count, prepared.strength)
     columns, flat, rows = graph.regions.shape[1], labels[1:-1, 1:-1].ravel().astype(int), []
-    segments = [np.unique(drawn, return_inverse=True)[1].ravel() for drawn in people]
+    segments = [np.unique(truth, return_inverse=True)[1].ravel() for truth in truths]
     overlaps = [np.bincount(s * count + flat, minlength=(s.max() + 1) * count).reshape(-1, count).T for s in segments]
 
     def recording_cost(extended):
-        """The overlaps ride along as further columns, which add up as regions merge."""
+        """The overlaps are appended as further columns, which add up as regions merge."""
         plain = extended._replace(regions=extended.regions[:, :columns].copy())
         costs = cost(plain)
-        drawn = rng.integers(len(costs), size=200)
-        drawn[80:] = np.argsort(costs)[drawn[80:] // 3]  # the cheap ones decide the result
-        a, b = extended.regions[extended.pairs[drawn].T]
+        sampled = rng.integers(len(costs), size=200)
+        sampled[80:] = np.argsort(costs)[sampled[80:] // 3]  # the cheap ones decide the result
+        a, b = extended.regions[extended.pairs[sampled].T]
         difference = a[:, columns:] / a[:, [AREA]] - b[:, columns:] / b[:, [AREA]]
-        unlike, weight = (difference**2).sum(1) / (2 * len(people)), np.sqrt(np.minimum(a[:, AREA], b[:, AREA]))
-        cues = affinity.cues(affinity.summarise(plain), plain.pairs[drawn], plain.borders[drawn])[0]
-        rows.append(np.column_stack([np.log(cues).T, unlike, weight]))
+        target, weight = (difference**2).sum(1) / (2 * len(truths)), np.sqrt(np.minimum(a[:, AREA], b[:, AREA]))
+        features = merge_cost.border_features(
+            merge_cost.summarise(plain), plain.pairs[sampled], plain.borders[sampled]
+        )[0]
+        rows.append(np.column_stack([np.log(features).T, target, weight]))
         return costs
 
     merge(graph._replace(regions=np.hstack([graph.regions, *overlaps])), request.n_segments * 2 // 3, recording_cost)
@@ -58,23 +63,28 @@ def sample_borders(image, people, edges, cost, rng):
 
 def fit(rows, rng):
     """Weighted cross-entropy, by Adam with weight decay."""
-    cues, unlike, weight = rows[:, :-2], rows[:, -2], rows[:, -1] / rows[:, -1].mean()
-    mean, spread = cues.mean(0), cues.std(0)
-    cues = (cues - mean) / spread
-    starts = rng.normal(0, 0.2, (UNITS, affinity.N_CUES)), np.zeros(UNITS), rng.normal(0, 0.2, UNITS), np.array([-2])
+    features, target, weight = rows[:, :-2], rows[:, -2], rows[:, -1] / rows[:, -1].mean()
+    mean, spread = features.mean(0), features.std(0)
+    features = (features - mean) / spread
+    starts = (
+        rng.normal(0, 0.2, (UNITS, merge_cost.N_FEATURES)),
+        np.zeros(UNITS),
+        rng.normal(0, 0.2, UNITS),
+        np.array([-2]),
+    )
     hidden, bias, output, offset = weights = [start.astype(np.float32) for start in starts]
-    momenta, powers = [0 * w for w in weights], [0 * w + 1e-4 for w in weights]
+    momenta, variances = [0 * w for w in weights], [0 * w + 1e-4 for w in weights]
     for step in range(STEPS):
-        batch = rng.integers(len(cues), size=BATCH)
-        units = np.maximum(cues[batch] @ hidden.T + bias, 0)
-        error = (1 / (1 + np.exp(-units @ output - offset)) - unlike[batch]) * weight[batch] / BATCH
-        blame = error[:, None] * output * (units > 0)
-        slopes = blame.T @ cues[batch], blame.sum(0), error @ units, error.sum()
-        for values, slope, momentum, power in zip(weights, slopes, momenta, powers, strict=True):
-            momentum += 0.1 * (slope - momentum)
-            power += 0.01 * (slope**2 - power)
-            values -= 0.01 * (1 - step / STEPS) * (momentum / (np.sqrt(power) + 1e-8) + DECAY * values)
-    return affinity.Perceptron(hidden / spread, (bias - hidden / spread @ mean)[:, None], output, offset)
+        batch = rng.integers(len(features), size=BATCH)
+        units = np.maximum(features[batch] @ hidden.T + bias, 0)
+        error = (1 / (1 + np.exp(-units @ output - offset)) - target[batch]) * weight[batch] / BATCH
+        unit_error = error[:, None] * output * (units > 0)
+        gradients = unit_error.T @ features[batch], unit_error.sum(0), error @ units, error.sum()
+        for values, gradient, momentum, variance in zip(weights, gradients, momenta, variances, strict=True):
+            momentum += 0.1 * (gradient - momentum)
+            variance += 0.01 * (gradient**2 - variance)
+            values -= 0.01 * (1 - step / STEPS) * (momentum / (np.sqrt(variance) + 1e-8) + DECAY * values)
+    return merge_cost.MergeNetwork(hidden / spread, (bias - hidden / spread @ mean)[:, None], output, offset)
 
 
 def main():
@@ -90,9 +100,9 @@ def main():
         rng, cost, rows = np.random.default_rng(0), colour_cost, []
         for passes in (1, 2):
             rows += [sample_borders(*case, edges, cost, rng) for case in cases * passes]
-            model = fit(np.vstack(rows), rng)
-            cost = model.cost
-        np.savez(Path(affinity.__file__).with_name(f"affinity_{edges}.npz"), **model._asdict())
+            network = fit(np.vstack(rows), rng)
+            cost = network.cost
+        np.savez(merge_cost.weights_path(edges), **network._asdict())
 
 
 if __name__ == "__main__":

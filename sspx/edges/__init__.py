@@ -84,7 +84,7 @@ def detect(level: Level, edges: str | np.ndarray, n_segments: int, workers: int 
     if edges == "gradient":
         return np.tanh(gradient_edges(level, n_segments, workers))
     found = learned_edges(level, workers)
-    if len(level.planes) > 3:  # the detector is blind to a fourth channel, which counts all the same
+    if len(level.planes) > 3:  # the detector does not see a fourth channel, so its gradient is added
         np.maximum(found, detect(Level(level.planes[3:], level.mask), "gradient", n_segments, workers), out=found)
     if edges == "blended":
         found += GRADIENT_SHARE * (detect(level, "gradient", n_segments, workers) - found)

@@ -23,9 +23,9 @@ def gradient(level: Level, workers: int = 1) -> np.ndarray:
     magnitude = np.empty(level.shape, f32)
     parallel.run(_sobel, [(level.planes, magnitude, *band) for band in parallel.bands(level.shape)], workers)
     if level.mask is not None:  # the mask's outline is no edge of the picture
-        known = np.pad(level.mask, 1, mode="edge")
-        known = known[:-2] & known[1:-1] & known[2:]
-        magnitude *= known[:, :-2] & known[:, 1:-1] & known[:, 2:]
+        unmasked = np.pad(level.mask, 1, mode="edge")
+        unmasked = unmasked[:-2] & unmasked[1:-1] & unmasked[2:]
+        magnitude *= unmasked[:, :-2] & unmasked[:, 1:-1] & unmasked[:, 2:]
     return magnitude
 
 

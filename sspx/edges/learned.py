@@ -3,20 +3,21 @@
 training/edges.py trains it. It runs on overlapping tiles, so its memory does not grow with the image.
 """
 
-from functools import cache
-from importlib import resources
 from itertools import pairwise, product
+from pathlib import Path
 
 import numpy as np
 
 from sspx import parallel
 from sspx.compiling import kernel
 from sspx.inputs.pyramid import LAB_STEP, Level
+from sspx.weights import load_weights, sigmoid
 
+WEIGHTS = Path(__file__).with_name("weights.npz")
 _DEPTH = 4  # halvings
 _GRID = 1 << _DEPTH
 _TILE = 640  # pixels a side: larger tiles waste less on their margins, and take more memory
-_MARGIN = 64  # the network sees further than this, but hardly uses it
+_MARGIN = 64  # the receptive field is wider, but its outer part has little effect
 _RUN = 960  # pixels convolved at a time, so that the sums stay in the first-level cache
 
 f32 = np.float32
@@ -28,9 +29,9 @@ def learned_edges(level: Level, workers: int = 1) -> np.ndarray:
 
     def detect(rows: tuple[int, int], cols: tuple[int, int]) -> None:
         top, left = max(rows[0] - _MARGIN, 0), max(cols[0] - _MARGIN, 0)
-        seen = level.planes[:3, 1:-1, 1:-1][:, top : rows[1] + _MARGIN, left : cols[1] + _MARGIN]
-        odds = _network(seen)[rows[0] - top : rows[1] - top, cols[0] - left : cols[1] - left]
-        found[slice(*rows), slice(*cols)] = 0.5 + 0.5 * np.tanh(0.5 * odds)
+        tile = level.planes[:3, 1:-1, 1:-1][:, top : rows[1] + _MARGIN, left : cols[1] + _MARGIN]
+        logits = _network(tile)[rows[0] - top : rows[1] - top, cols[0] - left : cols[1] - left]
+        found[slice(*rows), slice(*cols)] = sigmoid(logits)
 
     parallel.run(detect, list(product(*map(_spans, level.shape))), workers)
     return found
@@ -42,14 +43,8 @@ def _spans(length: int) -> list[tuple[int, int]]:
     return list(pairwise([length * i // count // _GRID * _GRID for i in range(count)] + [length]))
 
 
-@cache
-def _weights() -> dict[str, np.ndarray]:
-    with resources.files(__package__).joinpath("weights.npz").open("rb") as file:
-        return {name: values.astype(f32) for name, values in np.load(file).items()}
-
-
 def _network(lab: np.ndarray) -> np.ndarray:
-    """Log-odds. Every map has a border of zeros one pixel wide."""
+    """The logits. Every map has a border of zeros one pixel wide."""
     whole = np.pad(lab, [(0, 0), *((0, -side % _GRID) for side in lab.shape[1:])], mode="edge")
     maps = np.zeros((3, whole.shape[1] + 2, whole.shape[2] + 2), f32)
     np.multiply(whole, f32(LAB_STEP / 25), out=maps[:, 1:-1, 1:-1])
@@ -58,7 +53,7 @@ def _network(lab: np.ndarray) -> np.ndarray:
 
 
 def _context(maps: np.ndarray, depth: int) -> np.ndarray:
-    """Add to each pixel what coarser levels see round it."""
+    """The U-Net's encoder and decoder from this depth down, with an additive skip connection."""
     if depth < _DEPTH:
         pooled = np.zeros((len(maps), maps.shape[1] // 2 + 1, maps.shape[2] // 2 + 1), f32)
         _max_pool(maps, pooled)
@@ -69,7 +64,7 @@ def _context(maps: np.ndarray, depth: int) -> np.ndarray:
 
 def _layer(name: str, maps: np.ndarray, floor: float = 0) -> np.ndarray:
     """A 3×3 convolution, cut off below at `floor`."""
-    weight, bias = _weights()[f"{name}.weight"], _weights()[f"{name}.bias"]
+    weight, bias = (load_weights(WEIGHTS)[f"{name}.{part}"] for part in ("weight", "bias"))
     if len(bias) == 1:  # the kernel makes four maps at a time
         weight, bias = weight.repeat(4, 0), bias.repeat(4)
     result = np.empty((len(bias), *maps.shape[1:]), f32)
@@ -100,8 +95,8 @@ def _convolve(
             for source in range(len(maps)):
                 up = maps[source, start:]
                 here, down = up[stride:], up[2 * stride :]
-                w0, w1 = _nine(weight[out, source]), _nine(weight[out + 1, source])
-                w2, w3 = _nine(weight[out + 2, source]), _nine(weight[out + 3, source])
+                w0, w1 = _taps(weight[out, source]), _taps(weight[out + 1, source])
+                w2, w3 = _taps(weight[out + 2, source]), _taps(weight[out + 3, source])
                 for i in range(run):
                     x = (
                         up[i],
@@ -125,7 +120,7 @@ def _convolve(
 
 
 @kernel(inline=True)
-def _nine(w: np.ndarray) -> tuple[np.float32, ...]:
+def _taps(w: np.ndarray) -> tuple[np.float32, ...]:
     """As a tuple, the weights stay in registers."""
     return w[0], w[1], w[2], w[3], w[4], w[5], w[6], w[7], w[8]
 

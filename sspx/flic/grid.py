@@ -3,13 +3,13 @@
 import numpy as np
 
 from sspx.compiling import kernel
+from sspx.fronts.growing import grow, initial_centres
 from sspx.fronts.marching import Velocity
-from sspx.fronts.start import first_centres, grow
 from sspx.inputs.pyramid import OUTSIDE, Level
 from sspx.request import Request
 
 
-def first_cells(request: Request, level: Level, mass: np.ndarray, colour: float = 0) -> tuple[np.ndarray, int]:
+def initial_cells(request: Request, level: Level, mass: np.ndarray, colour: float = 0) -> tuple[np.ndarray, int]:
     """Bordered labels that share out a positive (H, W) mass, and their count.
 
     They are rectangles in bands, or where a mask, seeds or importance rule those out, cells that grow from seeds
@@ -17,7 +17,7 @@ def first_cells(request: Request, level: Level, mass: np.ndarray, colour: float 
     """
     count, (height, width) = request.n_segments, level.shape
     if level.mask is not None or request.seeds is not None or request.importance is not None:
-        centres = first_centres(request, level, mass, count)
+        centres = initial_centres(request, level, mass, count)
         velocity = Velocity(colour=colour)
         return grow(level, np.ones_like(mass), centres, velocity, request.workers), len(centres)
     bands = min(max(round((count * height / width) ** 0.5), -(-count // width)), height, count)

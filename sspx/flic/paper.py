@@ -4,22 +4,22 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from sspx.compiling import kernel
+from sspx.compiling import kernel, u32
 from sspx.errors import ArgumentError
-from sspx.flic.grid import first_cells
-from sspx.flic.move import AREA, COL, COLOUR, ROW, Metric, gain, seeds_of, transfer
+from sspx.flic.grid import initial_cells
+from sspx.flic.move import MEAN_COL, MEAN_COLOUR, MEAN_ROW, SIZE, DistanceWeights, clusters_from_sums, gain, transfer
 from sspx.inputs import gate
 from sspx.inputs.pyramid import LAB_STEP
-from sspx.regions.connectivity import claim_strays
-from sspx.regions.pieces import largest_pieces
-from sspx.regions.tally import empty_boxes, widen
+from sspx.regions.components import largest_components
+from sspx.regions.connectivity import fill_unlabelled
+from sspx.regions.statistics import empty_boxes, extend_box
 from sspx.request import COMPACTNESS, Request
 
 _PIXELS_PER_CALL = 1 << 22  # returning to Python now and then lets Ctrl-C through
 
-_AROUND = np.array([(1, 0), (1, 2), (0, 1), (2, 1), (0, 0), (0, 2), (2, 0), (2, 2)])  # sides, then corners
+_NEIGHBOURS = np.array([(1, 0), (1, 2), (0, 1), (2, 1), (0, 0), (0, 2), (2, 0), (2, 2)])  # sides, then corners
 
-f32, u32 = np.float32, np.uint32
+f32 = np.float32
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -50,63 +50,66 @@ class FlicPaper:
 
 
 def flic_paper(request: Request, settings: FlicPaper) -> tuple[np.ndarray, int]:
-    """Bordered labels and their count. A superpixel's last pixel stays, and its largest piece survives."""
+    """Bordered labels and their count. A superpixel's last pixel stays, and its largest component survives."""
     level = request.level
-    labels, count = first_cells(request, level, np.ones(level.shape, f32))
-    metric = Metric(f32((COMPACTNESS * request.compactness / LAB_STEP) ** 2 * count / level.area), f32(1))
+    labels, count = initial_cells(request, level, np.ones(level.shape, f32))
+    weights = DistanceWeights(f32((COMPACTNESS * request.compactness / LAB_STEP) ** 2 * count / level.area), f32(1))
     batch = max(1, _PIXELS_PER_CALL * count // level.area)
     for _ in range(settings.rounds):
         boxes = empty_boxes(count, level.shape)
-        sums, squares = np.zeros((count, COLOUR + len(level.planes))), np.zeros(count)
-        _survey(level.planes, labels, np.empty(labels.shape[1], u32), boxes, sums, squares)
-        seeds = seeds_of(sums)
-        entropy = squares / sums[:, AREA] - (seeds[:, COLOUR:] ** 2).sum(1)
+        sums, squares = np.zeros((count, MEAN_COLOUR + len(level.planes))), np.zeros(count)
+        _measure(level.planes, labels, np.empty(labels.shape[1], np.uint32), boxes, sums, squares)
+        clusters = clusters_from_sums(sums)
+        entropy = squares / sums[:, SIZE] - (clusters[:, MEAN_COLOUR:] ** 2).sum(1)
         # "Colour entropy" is the variance; the most mixed superpixels go first.
         order = np.argsort(-entropy, kind="stable").astype(np.int32)
         for start in range(0, count, batch):
-            _scan(level.planes, labels, seeds, boxes, order[start : start + batch], metric, settings.neighbours)
-    labels = largest_pieces(labels, count)
-    claim_strays(labels, count, islands=False)
+            _active_search(
+                level.planes, labels, clusters, boxes, order[start : start + batch], weights, settings.neighbours
+            )
+    labels = largest_components(labels, count)
+    fill_unlabelled(labels, count, islands=False)
     return labels, count
 
 
 @kernel(fast=True)
-def _survey(
+def _measure(
     planes: np.ndarray, labels: np.ndarray, ends: np.ndarray, boxes: np.ndarray, sums: np.ndarray, squares: np.ndarray
 ) -> None:
-    """Each superpixel's box, the sums of its seed and the sum of its squared colours, a run of pixels at a time."""
+    """Each superpixel's box, the sums of its cluster and the sum of its squared colours, a run of pixels at a time."""
     for row in range(len(labels) - 2):
         here, runs, start = labels[row + 1], 0, u32(0)
         for left in range(len(here) - 2):
             ends[u32(runs)] = left + 1
             runs += here[left + 1] != here[left + 2]
-        for end in ends[:runs]:
+        for run in range(runs):
+            end = u32(ends[run])
             if here[end] >= 0:
                 label, length = u32(here[end]), end - start
-                widen(boxes[label], row, start)
-                widen(boxes[label], row, end - 1)
-                sums[label, AREA] += length
-                sums[label, ROW] += length * row
-                sums[label, COL] += length * (start + end - 1) / 2
+                extend_box(boxes[label], row, start)
+                extend_box(boxes[label], row, end - 1)
+                sums[label, SIZE] += length
+                sums[label, MEAN_ROW] += length * row
+                sums[label, MEAN_COL] += length * (start + end - 1) / 2
                 for channel in range(len(planes)):
                     total, square, col = 0, 0, start
                     while col < end:
                         col = u32(col + 1)
-                        value = planes[channel, row + 1, col]
+                        value = int(planes[channel, row + 1, col])
                         total, square = total + value, square + value * value
-                    sums[label, COLOUR + channel] += total
+                    sums[label, MEAN_COLOUR + channel] += total
                     squares[label] += square
             start = end
 
 
 @kernel(fast=True)
-def _scan(
+def _active_search(
     planes: np.ndarray,
     labels: np.ndarray,
-    seeds: np.ndarray,
+    clusters: np.ndarray,
     boxes: np.ndarray,
     order: np.ndarray,
-    metric: Metric,
+    weights: DistanceWeights,
     neighbours: int,
 ) -> None:
     """Active search over each superpixel's box, forwards and then backwards."""
@@ -124,29 +127,36 @@ def _scan(
                     inner = (sides[0] == own) & (sides[1] == own) & (sides[2] == own) & (sides[3] == own)
                     if inner & (neighbours == 4):
                         continue
-                    # Most border pixels have one rival, which takes no search.
-                    rival, several = own, neighbours == 8
+                    # Most border pixels have one candidate, which takes no search.
+                    candidate, several = own, neighbours == 8
                     for side in sides:
-                        is_rival = (side != own) & (side >= 0)
-                        several |= is_rival & (rival != own) & (rival != side)
-                        rival = side if is_rival else rival
+                        is_candidate = (side != own) & (side >= 0)
+                        several |= is_candidate & (candidate != own) & (candidate != side)
+                        candidate = side if is_candidate else candidate
                     if several:
-                        rival = _nearest(planes, row, left, labels, seeds, own, neighbours, metric)
-                    if (gain(planes, row, left, seeds, own, rival, metric) > 0) & (seeds[own, AREA] > 1):
-                        here[left + 1] = rival
-                        transfer(planes, row, left, seeds, own, rival)
-                        widen(boxes[u32(rival)], row, left)
+                        candidate = _nearest(planes, row, left, labels, clusters, own, neighbours, weights)
+                    if (gain(planes, row, left, clusters, own, candidate, weights) > 0) & (clusters[own, SIZE] > 1):
+                        here[left + 1] = candidate
+                        transfer(planes, row, left, clusters, own, candidate)
+                        extend_box(boxes[u32(candidate)], row, left)
 
 
 @kernel(fast=True)
 def _nearest(
-    planes: np.ndarray, row: int, left: int, labels: np.ndarray, seeds: np.ndarray, own: int, count: int, metric: Metric
+    planes: np.ndarray,
+    row: int,
+    left: int,
+    labels: np.ndarray,
+    clusters: np.ndarray,
+    own: int,
+    count: int,
+    weights: DistanceWeights,
 ) -> int:
-    """Among a pixel's own label and those of its neighbours, the one with the nearest seed."""
+    """Among a pixel's own label and those of its neighbours, the one with the nearest cluster."""
     best, most = own, f32(0)
     for k in range(count):
-        rival = labels[u32(row + _AROUND[k, 0]), u32(left + _AROUND[k, 1])]
-        if (rival != own) & (rival != best) & (rival >= 0):
-            nearer = gain(planes, row, left, seeds, own, rival, metric)
-            best, most = (rival, nearer) if nearer > most else (best, most)
+        candidate = labels[u32(row + _NEIGHBOURS[k, 0]), u32(left + _NEIGHBOURS[k, 1])]
+        if (candidate != own) & (candidate != best) & (candidate >= 0):
+            nearer = gain(planes, row, left, clusters, own, candidate, weights)
+            best, most = (candidate, nearer) if nearer > most else (best, most)
     return best

@@ -8,22 +8,22 @@ from typing import NamedTuple
 
 import numpy as np
 
-from sspx.compiling import kernel
+from sspx.compiling import kernel, u32
 from sspx.inputs.pyramid import LAB_STEP, UNLABELLED
 
 _BUCKETS = 64 * 48
-_SLOWEST = 0.02  # the floor of Eq. 11's factor, without which fronts stop and leave pixels unreached
+_MIN_SPEED = 0.02  # the floor of Eq. 11's factor, without which fronts stop and leave pixels unreached
 _PIXELS_PER_CALL = 1 << 21  # returning to Python now and then lets Ctrl-C through
 
-f32, u32 = np.float32, np.uint32
+f32 = np.float32
 
 
 class Velocity(NamedTuple):
     """What slows a front besides the density."""
 
     colour: float = 0.0  # cost per squared CIELAB unit between a pixel and the mean of what the front has covered
-    mean_area: float = np.inf  # Ā of Eq. 11: a front slows once it has covered this much density ...
-    alpha: float = 0.0  # ... and this is how sharply
+    mean_area: float = np.inf  # Ā of Eq. 11: a front slows once it has covered this much density
+    alpha: float = 0.0  # α of Eq. 11: how sharply it then slows
 
 
 class _Queue(NamedTuple):
@@ -38,7 +38,7 @@ def march(
     planes: np.ndarray,
     density: np.ndarray,
     centres: np.ndarray,
-    names: np.ndarray,
+    centre_labels: np.ndarray,
     labels: np.ndarray,
     velocity: Velocity,
     rows: tuple[int, int] | None = None,
@@ -50,14 +50,14 @@ def march(
     planes, density, labels : (C, H + 2, W + 2), (H + 2, W + 2) float32 and (H + 2, W + 2), all bordered
     centres : (n, 2) integers
         Different unlabelled pixels, as (row, col) without the border.
-    names : (n,) int32
+    centre_labels : (n,) int32
         Their labels.
     rows
         March in these rows only. The distances then cover just them and a border.
     """
     top, bottom = rows or (0, len(labels) - 2)
     window = labels[top : bottom + 2]
-    # A front that has yet to claim a pixel signs it here. No front can reach a pixel whose distance is negative.
+    # `front` holds each pixel's nearest front so far. A negative distance marks a pixel as final or out of bounds.
     front = np.full(window.shape, -1, np.int32)
     distance = np.where(window == UNLABELLED, f32(np.inf), f32(-1))
     distance[0] = distance[-1] = -1
@@ -73,7 +73,9 @@ def march(
     flat = density[top:].reshape(-1), window.reshape(-1), front.reshape(-1), distance.reshape(-1)
     offset, stride = top * window.shape[1], window.shape[1]
     _enqueue(queue, pixels.astype(np.int64))
-    while _advance(planes.reshape(len(planes), -1), offset, stride, *flat, names, covered, weights, queue):
+    while _advance_fronts(
+        planes.reshape(len(planes), -1), offset, stride, *flat, centre_labels, covered, weights, queue
+    ):
         pass
     return np.abs(distance, out=distance)
 
@@ -93,7 +95,7 @@ def _push(entries: np.ndarray, last: np.ndarray, entry: int, pixel: int, bucket:
 
 
 @kernel(fast=True)
-def _advance(
+def _advance_fronts(
     planes: np.ndarray,
     offset: int,
     stride: int,
@@ -101,12 +103,12 @@ def _advance(
     labels: np.ndarray,
     front: np.ndarray,
     distance: np.ndarray,
-    names: np.ndarray,
+    centre_labels: np.ndarray,
     covered: np.ndarray,
     weights: tuple[np.float32, np.float32, np.float32],
     queue: _Queue,
 ) -> bool:
-    """Claim pixels for a while, and say whether any are left. A claimed pixel's distance is stored negated."""
+    """Label a batch of pixels, and say whether any are left. A labelled pixel's distance is stored negated."""
     colour_weight, mean_area, alpha = weights
     entries, last, state = queue
     used, bucket, entry = state[0], state[1], state[2]
@@ -120,7 +122,7 @@ def _advance(
         reached, own = distance[u32(pixel)], front[u32(pixel)]
         if reached < 0:
             continue
-        distance[u32(pixel)], labels[u32(pixel)] = -reached - f32(1e-20), names[u32(own)]
+        distance[u32(pixel)], labels[u32(pixel)] = -reached - f32(1e-20), centre_labels[u32(own)]
         sums = covered[u32(own)]
         sums[0] += density[u32(pixel)]
         sums[1] += f32(1)
@@ -128,7 +130,7 @@ def _advance(
             sums[2 + channel] += (f32(planes[channel, u32(offset + pixel)]) - sums[2 + channel]) / sums[1]
         slowdown = f32(1)
         if sums[0] > mean_area:  # Eq. 11
-            slowdown /= max(np.exp(f32(-0.5) * (alpha * (sums[0] / mean_area - f32(1))) ** 2), f32(_SLOWEST))
+            slowdown /= max(np.exp(f32(-0.5) * (alpha * (sums[0] / mean_area - f32(1))) ** 2), f32(_MIN_SPEED))
 
         for step, sideways in ((-1, stride), (1, stride), (-stride, 1), (stride, 1)):
             neighbour = u32(pixel + step)
@@ -139,18 +141,16 @@ def _advance(
                 error += (f32(planes[channel, u32(offset + neighbour)]) - sums[2 + channel]) ** 2
             cost = density[neighbour] * slowdown + colour_weight * error
             # The upwind solution of Eq. 12, from this pixel and one beside the neighbour that the same front holds.
-            lead = cost
+            lag = cost
             for side in (u32(neighbour - sideways), u32(neighbour + sideways)):
-                held = (front[side] == own) & (distance[side] < 0)
-                lead = min(lead, abs(reached + distance[side])) if held else lead
+                same_front = (front[side] == own) & (distance[side] < 0)
+                lag = min(lag, abs(reached + distance[side])) if same_front else lag
             arrival = (
-                reached + f32(0.5) * (np.sqrt(f32(2) * cost * cost - lead * lead) - lead)
-                if lead < cost
-                else reached + cost
+                reached + f32(0.5) * (np.sqrt(f32(2) * cost * cost - lag * lag) - lag) if lag < cost else reached + cost
             )
             if arrival < distance[neighbour]:
                 distance[neighbour], front[neighbour] = arrival, own
-                # A float's leading bits are its logarithm, near enough.
+                # A float's leading bits are close to its logarithm.
                 key = (f32(arrival + f32(1)).view(np.int32) >> 17) - (127 << 6)
                 _push(entries, last, used, neighbour, min(max(key, bucket), _BUCKETS - 1))
                 used += 1

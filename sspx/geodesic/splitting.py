@@ -4,7 +4,7 @@ import numpy as np
 
 from sspx.compiling import kernel
 from sspx.geodesic.centres import Moments
-from sspx.regions.tally import AREA, colour_variances
+from sspx.regions.statistics import AREA, colour_variances
 
 T_SHAPE, T_SIZE = 4.0, 2.0  # T_c and T_s of Eq. 18
 # Eq. 20 and 25 divide the image's deviation by 0.015 N, which allows anything at N = 10 and nothing at N = 50,000.
@@ -13,7 +13,7 @@ DEVIATIONS = 0.015 * 300
 
 
 def deviation(regions: np.ndarray) -> np.ndarray:
-    """The standard deviation of colour in each row of a tally."""
+    """The standard deviation of colour in each row of a table of regions."""
     return np.sqrt(colour_variances(regions))
 
 
@@ -22,7 +22,7 @@ def colour_limit(regions: np.ndarray) -> float:
     return max(float(deviation(regions.sum(0, keepdims=True))[0]) / DEVIATIONS, 1e-9)
 
 
-def urge_to_split(moments: Moments, regions: np.ndarray, n_segments: int) -> tuple[np.ndarray, np.ndarray]:
+def split_scores(moments: Moments, regions: np.ndarray, n_segments: int) -> tuple[np.ndarray, np.ndarray]:
     """Each superpixel's score, and whether it meets any of the three criteria."""
     minor, major = np.linalg.eigvalsh(moments.scatter).T
     criteria = np.stack(
@@ -49,13 +49,13 @@ def split(
     # Aim at the bulk of the superpixel, so that this side is never empty; the old centre stays on the other.
     axes *= np.where(((moments.centre - centres)[chosen] * axes).sum(1) < 0, -1, 1)[:, None]
     sums = np.zeros((len(chosen), 2, 3))
-    _cut(labels, distance, centres, slot, np.ascontiguousarray(axes), sums)
+    _split_pixels(labels, distance, centres, slot, np.ascontiguousarray(axes), sums)
     halves = centres[chosen, None] + sums[:, :, 1:] / np.maximum(sums[:, :, :1], 1e-30)
     return halves[:, 0], halves[:, 1]
 
 
 @kernel
-def _cut(
+def _split_pixels(
     labels: np.ndarray, distance: np.ndarray, centres: np.ndarray, slot: np.ndarray, axes: np.ndarray, sums: np.ndarray
 ) -> None:
     for row in range(labels.shape[0]):

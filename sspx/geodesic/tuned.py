@@ -1,4 +1,4 @@
-"""The default method: march with colour in the velocity, overshoot the count, merge, and refine the borders.
+"""The default method: march with colour in the velocity, oversegment, merge, and refine the borders.
 
 It takes the paper's splitting-merging scheme (section 4.1) to its limit. Splitting everything first and merging once
 needs one march in place of thirty, and what is merged can be decided with whole regions in view.
@@ -11,101 +11,105 @@ import numpy as np
 
 from sspx import edges
 from sspx.edges.gradient import gradient
-from sspx.flic.descent import Plan, descend
-from sspx.flic.move import measure_seeds, seeds_of_tally
+from sspx.flic.coarse_to_fine import SweepSchedule, refine_coarse_to_fine
+from sspx.flic.move import clusters_from_regions, measure_clusters
+from sspx.fronts.growing import grow, initial_centres
 from sspx.fronts.marching import Velocity
-from sspx.fronts.start import first_centres, grow
-from sspx.geodesic.affinity import Perceptron, perceptron
+from sspx.geodesic.merge_cost import MergeNetwork, load_network
 from sspx.inputs import maps, pyramid
 from sspx.inputs.pyramid import Level
-from sspx.regions.merging import merge, rename
-from sspx.regions.tally import MASS, Tally, tally
+from sspx.regions.merging import merge, relabel
+from sspx.regions.statistics import MASS, RegionGraph, region_graph
 from sspx.request import Request
 
 # Merging is done on the coarsest level that has this many pixels, in all and for each superpixel.
-_WORKING_AREA, _WORKING_CELL = 100_000, 256
-_OVERSHOOT = 6  # fragments per superpixel: more is slower and a little more accurate ...
-_FRAGMENT_AREAS = (32, 50)  # ... while their mean area on a small image stays between these
-_MARCHING_CELL = 8  # the least mean area of a fragment on the level where fronts march
-_COLOUR = 0.3  # of the velocity: more makes fronts keep to one colour, however far that takes them
-_FRAGMENTS = Plan(m=2, tension=(15, 5), sweeps=(1,))  # the sweeps before merging
+_WORKING_AREA, _WORKING_CELL_AREA = 100_000, 256
+_FRAGMENTS_PER_SUPERPIXEL = 6  # more is slower and a little more accurate
+_FRAGMENT_AREAS = (32, 50)  # on a small image, the mean area of a fragment is kept between these
+_MARCHING_CELL_AREA = 8  # the least mean area of a fragment on the level where fronts march
+_COLOUR_WEIGHT = 0.3  # in the velocity: more keeps a front to one colour, at the cost of its compactness
+_FRAGMENT_SCHEDULE = SweepSchedule(m=2, smoothness=(15, 5), sweeps=(1,))  # the sweeps before merging
 _IMPORTANCE_POWER = 1.5  # makes the density after merging about proportional to the importance
 
 
-class Recipe(NamedTuple):
+class EdgeSettings(NamedTuple):
     """What depends on the kind of edge map."""
 
     nu: float  # of Eq. 2
-    even_mass: float  # what flat ground weighs beside the edge map when seeds are placed
-    superpixels: Plan  # the sweeps after merging; more tension trusts the merged borders over colour
+    uniform_mass: float  # added to the edge map when seeds are placed, so that flat areas get some
+    schedule: SweepSchedule  # the sweeps after merging; more smoothness trusts the merged borders over colour
 
 
-_GRADIENT = Recipe(nu=0.08, even_mass=0.05, superpixels=Plan(m=1.5, tension=(150,), sweeps=(1, 2)))
-_LEARNED = Recipe(nu=0.1, even_mass=0.03, superpixels=Plan(m=1.5, tension=(400,), sweeps=(1, 2)))
+_GRADIENT = EdgeSettings(nu=0.08, uniform_mass=0.05, schedule=SweepSchedule(m=1.5, smoothness=(150,), sweeps=(1, 2)))
+_LEARNED = EdgeSettings(nu=0.1, uniform_mass=0.03, schedule=SweepSchedule(m=1.5, smoothness=(400,), sweeps=(1, 2)))
 
 
-class Evidence(NamedTuple):
-    """The image as the merging sees it."""
+class Preprocessed(NamedTuple):
+    """The pyramid and edge map of an image, and what goes with that kind of edges."""
 
     levels: list[Level]  # from the full size to the working level
     strength: np.ndarray  # the edge map at the working level
-    recipe: Recipe
-    model: Perceptron
+    settings: EdgeSettings
+    network: MergeNetwork
 
 
-def geodesic(request: Request, evidence: Evidence | None = None) -> tuple[np.ndarray, int]:
+def geodesic(request: Request, prepared: Preprocessed | None = None) -> tuple[np.ndarray, int]:
     """Bordered labels and their count."""
-    evidence = evidence or gather_evidence(request)
-    labels, count = fragments(request, evidence)
-    graph = weighed_tally(request, evidence.levels[-1], labels, count, evidence.strength)
-    graph, renamed = merge(graph, request.n_segments, partial(evidence.model.cost, workers=request.workers))
-    rename(labels, renamed, request.workers)
-    return refine(request, evidence, labels, graph), len(graph.regions)
+    prepared = prepared or preprocess(request)
+    labels, count = oversegment(request, prepared)
+    graph = weighted_graph(request, prepared.levels[-1], labels, count, prepared.strength)
+    graph, mapping = merge(graph, request.n_segments, partial(prepared.network.cost, workers=request.workers))
+    relabel(labels, mapping, request.workers)
+    return refine(request, prepared, labels, graph), len(graph.regions)
 
 
-def gather_evidence(request: Request, cell: int = _WORKING_CELL) -> Evidence:
-    """Build the pyramid and detect edges. The gradient is left raw, since the perceptron does Eq. 2's normalising."""
-    least_area = max(_WORKING_AREA, cell * request.n_segments)
-    levels = pyramid.build(request.level, least_area, request.workers)
+def preprocess(request: Request, cell_area: int = _WORKING_CELL_AREA) -> Preprocessed:
+    """Build the pyramid and detect edges. The gradient is left raw, since the merge network normalises it."""
+    min_area = max(_WORKING_AREA, cell_area * request.n_segments)
+    levels = pyramid.build(request.level, min_area, request.workers)
     if edges.is_gradient(request.edges):
-        return Evidence(levels, gradient(levels[-1], request.workers), _GRADIENT, perceptron("gradient"))
+        return Preprocessed(levels, gradient(levels[-1], request.workers), _GRADIENT, load_network("gradient"))
     strength = edges.detect(levels[-1], request.edges, request.n_segments, request.workers)
-    return Evidence(levels, strength, _LEARNED, perceptron("learned"))
+    return Preprocessed(levels, strength, _LEARNED, load_network("learned"))
 
 
-def fragments(request: Request, evidence: Evidence) -> tuple[np.ndarray, int]:
-    """Far too many superpixels on the working level, and their count."""
-    level, recipe, workers = evidence.levels[-1], evidence.recipe, request.workers
-    regularity = max(request.compactness, 1) ** 2  # above the default, the image has less and less of a say
+def oversegment(request: Request, prepared: Preprocessed) -> tuple[np.ndarray, int]:
+    """Fragments on the working level, several for each superpixel, and their count."""
+    level, settings, workers = prepared.levels[-1], prepared.settings, request.workers
+    regularity = max(request.compactness, 1) ** 2  # above the default, the image has ever less influence
     count = _fragment_count(request.n_segments, level.area, regularity)
-    if request.seeds is not None:  # among thousands of ours, the user's would count for nothing
+    if request.seeds is not None:  # among thousands of other seeds, the user's would have no effect
         count = max(request.n_segments, len(request.seeds))
-    levels = pyramid.build(level, _MARCHING_CELL * count, workers)
-    strength = pyramid.shrink(evidence.strength, levels[-1].shape, np.maximum) / np.float32(regularity)
-    centres = first_centres(request, levels[-1], strength + np.float32(recipe.even_mass), min(count, levels[-1].area))
-    density = np.exp(strength / np.float32(recipe.nu))
-    labels = grow(levels[-1], density, centres, Velocity(_COLOUR / regularity**2), workers)
-    seeds = measure_seeds(levels[-1], labels, len(centres), workers)
-    labels = descend(levels, labels, seeds, _FRAGMENTS.at(request.compactness), workers)
+    levels = pyramid.build(level, _MARCHING_CELL_AREA * count, workers)
+    strength = pyramid.shrink(prepared.strength, levels[-1].shape, np.maximum) / np.float32(regularity)
+    centres = initial_centres(
+        request, levels[-1], strength + np.float32(settings.uniform_mass), min(count, levels[-1].area)
+    )
+    density = np.exp(strength / np.float32(settings.nu))
+    labels = grow(levels[-1], density, centres, Velocity(_COLOUR_WEIGHT / regularity**2), workers)
+    clusters = measure_clusters(levels[-1], labels, len(centres), workers)
+    labels = refine_coarse_to_fine(levels, labels, clusters, _FRAGMENT_SCHEDULE.at(request.compactness), workers)
     return labels, len(centres)
 
 
 def _fragment_count(n_segments: int, area: int, regularity: float) -> int:
     most, least = area / _FRAGMENT_AREAS[0], min(area, 2 * _WORKING_AREA) / _FRAGMENT_AREAS[1]
-    count = min(max(min(_OVERSHOOT * n_segments, most), least, 2 * n_segments), area / 2)
+    count = min(max(min(_FRAGMENTS_PER_SUPERPIXEL * n_segments, most), least, 2 * n_segments), area / 2)
     return max(n_segments, int(n_segments * (count / n_segments) ** (1 / regularity)))
 
 
-def weighed_tally(request: Request, level: Level, labels: np.ndarray, count: int, strength: np.ndarray) -> Tally:
-    """A tally in which important regions weigh more, or merging would undo the importance."""
-    graph = tally(level.planes[:, 1:-1, 1:-1], labels, count, strength, workers=request.workers)
+def weighted_graph(request: Request, level: Level, labels: np.ndarray, count: int, strength: np.ndarray) -> RegionGraph:
+    """A region graph in which important regions have more mass, or merging would undo the importance."""
+    graph = region_graph(level.planes[:, 1:-1, 1:-1], labels, count, strength, workers=request.workers)
     if request.importance is not None:
         weight = maps.resize(request.importance, level.shape) ** _IMPORTANCE_POWER
         graph.regions[:, MASS] = np.bincount(np.maximum(labels[1:-1, 1:-1], -1).ravel() + 1, weight.ravel())[1:]
     return graph
 
 
-def refine(request: Request, evidence: Evidence, labels: np.ndarray, graph: Tally) -> np.ndarray:
+def refine(request: Request, prepared: Preprocessed, labels: np.ndarray, graph: RegionGraph) -> np.ndarray:
     """Smooth merged labels and bring them from the working level to full size."""
-    plan = evidence.recipe.superpixels.at(request.compactness)
-    return descend(list(evidence.levels), labels, seeds_of_tally(graph.regions), plan, request.workers)
+    schedule = prepared.settings.schedule.at(request.compactness)
+    return refine_coarse_to_fine(
+        list(prepared.levels), labels, clusters_from_regions(graph.regions), schedule, request.workers
+    )

@@ -1,4 +1,4 @@
-"""The engine's working copy of an image, at full size and halved again and again.
+"""The engine's working copy of an image, at full size and at each halving.
 
 Planes and labels have a border one pixel wide, so that kernels look at neighbours without testing for the frame.
 """
@@ -13,7 +13,7 @@ from sspx.compiling import kernel
 LAB_STEP = 1 / 64  # CIELAB units per integer step of the planes; 16-bit planes halve the memory and its traffic
 OUTSIDE = -1  # the label of the border and of masked pixels
 UNLABELLED = -2  # the label of a pixel that has no superpixel yet
-_MASK_KEPT = 0.6  # a level is used only if this share of the mask survives in it: thin shapes need fine levels
+_MIN_MASK_SHARE = 0.6  # a level is used only if this share of the mask survives in it: thin shapes need fine levels
 
 
 class Level(NamedTuple):
@@ -33,15 +33,15 @@ class Level(NamedTuple):
         return self.shape[0] * self.shape[1] if self.mask is None else int(np.count_nonzero(self.mask))
 
 
-def build(level: Level, least_area: float, workers: int = 1) -> list[Level]:
-    """The level and its halvings, finest first, for as long as they keep `least_area` unmasked pixels."""
+def build(level: Level, min_area: float, workers: int = 1) -> list[Level]:
+    """The level and its halvings, finest first, for as long as they keep `min_area` unmasked pixels."""
     levels, area = [level], float(level.area)
-    while (area := area / 4) >= max(least_area, 1) and min(level.shape) >= 4:
+    while (area := area / 4) >= max(min_area, 1) and min(level.shape) >= 4:
         height, width = (level.shape[0] + 1) // 2, (level.shape[1] + 1) // 2
         # A coarse pixel counts only if all of its pixels do, so that what is connected stays so when enlarged.
         mask = None if level.mask is None else shrink(level.mask, (height, width), np.logical_and)
         coarse = Level(np.empty((len(level.planes), height + 2, width + 2), np.int16), mask, level.is_colour)
-        if coarse.area < _MASK_KEPT * area:
+        if coarse.area < _MIN_MASK_SHARE * area:
             break
         parallel.run(_halve, [(level.planes, coarse.planes, *band) for band in parallel.bands(coarse.shape)], workers)
         copy_border(coarse.planes)
@@ -86,7 +86,7 @@ def without_border(labels: np.ndarray, start_label: int) -> np.ndarray:
     """The finished (H, W) labels. They overwrite the bordered ones, which saves a copy of the largest array."""
     height, width = labels.shape[0] - 2, labels.shape[1] - 2
     flat = labels.reshape(-1)
-    _close_up(labels, flat, np.empty(width, np.int32), start_label)
+    _remove_border(labels, flat, np.empty(width, np.int32), start_label)
     return flat[: height * width].reshape(height, width)
 
 
@@ -107,7 +107,12 @@ def _halve(fine: np.ndarray, coarse: np.ndarray, top: int, bottom: int) -> None:
         for row in range(top, bottom):
             upper, lower, target = fine[channel, 2 * row + 1], fine[channel, 2 * row + 2], coarse[channel, row + 1]
             for col in range(coarse.shape[2] - 2):
-                total = upper[2 * col + 1] + upper[2 * col + 2] + lower[2 * col + 1] + lower[2 * col + 2]
+                total = (
+                    int(upper[2 * col + 1])
+                    + int(upper[2 * col + 2])
+                    + int(lower[2 * col + 1])
+                    + int(lower[2 * col + 2])
+                )
                 target[col + 1] = total >> 2
 
 
@@ -121,7 +126,7 @@ def _double(coarse: np.ndarray, fine: np.ndarray, top: int, bottom: int) -> None
 
 
 @kernel
-def _close_up(labels: np.ndarray, flat: np.ndarray, scratch: np.ndarray, start_label: int) -> None:
+def _remove_border(labels: np.ndarray, flat: np.ndarray, scratch: np.ndarray, start_label: int) -> None:
     for row in range(labels.shape[0] - 2):
         # Through a scratch row, since the compiler will not vectorise a copy whose ends may overlap.
         source, target = labels[row + 1], flat[row * len(scratch) :]

@@ -1,1 +1,1 @@
-"""Regions of a label image: their sums, borders, connectivity, merging, table and graph."""
+"""Regions of a label image: their statistics, borders, connectivity, merging, table and graph."""

@@ -1,16 +1,16 @@
-"""Keeping every superpixel in one 4-connected piece."""
+"""Keeping every superpixel in one 4-connected component."""
 
 import numpy as np
 
 from sspx.compiling import kernel
 from sspx.inputs.pyramid import UNLABELLED
 
-Ring = tuple[bool, bool, bool, bool, bool, bool, bool, bool]
+Neighbourhood = tuple[bool, bool, bool, bool, bool, bool, bool, bool]
 
 
 @kernel(inline=True)
-def ring(above: np.ndarray, here: np.ndarray, below: np.ndarray, left: int, label: int) -> Ring:
-    """Which of the eight neighbours of ``here[left + 1]`` carry a label, clockwise from the one above."""
+def neighbourhood(above: np.ndarray, here: np.ndarray, below: np.ndarray, left: int, label: int) -> Neighbourhood:
+    """Which of the eight neighbours of ``here[left + 1]`` have a label, clockwise from the one above."""
     return (
         above[left + 1] == label,
         above[left + 2] == label,
@@ -24,43 +24,43 @@ def ring(above: np.ndarray, here: np.ndarray, below: np.ndarray, left: int, labe
 
 
 @kernel
-def count(around: Ring) -> np.int32:
-    """How many neighbours a `ring` holds."""
+def count_neighbours(around: Neighbourhood) -> np.int32:
+    """How many neighbours a `neighbourhood` holds."""
     n, ne, e, se, s, sw, w, nw = around
-    return np.int32(n + ne + e + se + s + sw + w + nw)
+    return np.int32(int(n) + ne + e + se + s + sw + w + nw)
 
 
 @kernel
-def may_leave(around: Ring) -> bool:
-    """Whether a pixel with this `ring` of its own label can go without cutting or emptying its superpixel.
+def is_simple_point(around: Neighbourhood) -> bool:
+    """Whether a pixel can leave its superpixel without cutting or emptying it, given the `neighbourhood` of its label.
 
     It can if its side neighbours form one arc, joined through the corners. Count where such arcs end.
     """
     n, ne, e, se, s, sw, w, nw = around
-    return np.int32((n > (ne & e)) + (e > (se & s)) + (s > (sw & w)) + (w > (nw & n))) == 1
+    return np.int32(int(n > (ne & e)) + (e > (se & s)) + (s > (sw & w)) + (w > (nw & n))) == 1
 
 
-def find_strays(labels: np.ndarray) -> np.ndarray:
+def find_unlabelled(labels: np.ndarray) -> np.ndarray:
     """The flat indices of the unlabelled pixels."""
     return np.flatnonzero(labels == UNLABELLED)
 
 
-def claim_strays(labels: np.ndarray, count: int, *, islands: bool, strays: np.ndarray | None = None) -> int:
+def fill_unlabelled(labels: np.ndarray, count: int, *, islands: bool, unlabelled: np.ndarray | None = None) -> int:
     """Give unlabelled pixels to the nearest superpixel that reaches them, in place, and return the new count.
 
-    With `islands`, each piece that none reaches becomes a superpixel of its own.
+    With `islands`, each connected component that none reaches becomes a superpixel of its own.
     """
-    strays = find_strays(labels) if strays is None else strays
-    if len(strays) == 0:
+    unlabelled = find_unlabelled(labels) if unlabelled is None else unlabelled
+    if len(unlabelled) == 0:
         return count
-    queue = np.empty((len(strays), 2), np.int32)
-    return _claim(labels.reshape(-1), labels.shape[1], strays, queue, count, islands)
+    queue = np.empty((len(unlabelled), 2), np.int32)
+    return _fill(labels.reshape(-1), labels.shape[1], unlabelled, queue, count, islands)
 
 
 @kernel
-def _claim(labels: np.ndarray, stride: int, strays: np.ndarray, queue: np.ndarray, count: int, islands: bool) -> int:
+def _fill(labels: np.ndarray, stride: int, unlabelled: np.ndarray, queue: np.ndarray, count: int, islands: bool) -> int:
     length = np.int64(0)
-    for pixel in strays:
+    for pixel in unlabelled:
         label = max(labels[pixel - 1], labels[pixel + 1], labels[pixel - stride], labels[pixel + stride])
         if label >= 0:
             queue[length, 0], queue[length, 1] = pixel, label
@@ -68,7 +68,7 @@ def _claim(labels: np.ndarray, stride: int, strays: np.ndarray, queue: np.ndarra
     for entry in range(length):
         labels[queue[entry, 0]] = queue[entry, 1]
     _flood(labels, stride, queue, length)
-    for pixel in strays:
+    for pixel in unlabelled:
         if islands and labels[pixel] == UNLABELLED:
             labels[pixel], queue[0, 0] = count, pixel
             _flood(labels, stride, queue, np.int64(1))

@@ -34,21 +34,21 @@ def adjacency_graph(
     from skimage.graph import RAG
 
     regions = measure_regions(image, labels, edges=edges, mask=mask, channel_axis=channel_axis)
-    names, areas = regions.label.tolist(), regions.area.tolist()
+    nodes, areas = regions.label.tolist(), regions.area.tolist()
     node_columns = {
         "area": areas,
         "centroid": map(tuple, regions.centroid.tolist()),
         "mean": regions.mean.copy(),
         "box": map(tuple, regions.box.tolist()),
         "frame_length": regions.frame_length.tolist(),
-        "labels": ([name] for name in names),
+        "labels": ([node] for node in nodes),
         "pixel count": areas,
         "total color": np.nan_to_num(regions.mean) * regions.area[:, None],
         "mean color": regions.mean,
     }
     graph = RAG()
     rows = zip(*node_columns.values(), strict=True)
-    graph.add_nodes_from(zip(names, (dict(zip(node_columns, row, strict=True)) for row in rows), strict=True))
+    graph.add_nodes_from(zip(nodes, (dict(zip(node_columns, row, strict=True)) for row in rows), strict=True))
     first, second = regions.edge_index
     weights = np.linalg.norm(regions.mean[first] - regions.mean[second], axis=1)
     columns = regions.label[first], regions.label[second], regions.border_length, regions.border_strength, weights
@@ -56,5 +56,5 @@ def adjacency_graph(
         (a, b, {"length": length, "strength": strength, "weight": weight})
         for a, b, length, strength, weight in zip(*(column.tolist() for column in columns), strict=True)
     )
-    graph.max_id = max(names, default=0)
+    graph.max_id = max(nodes, default=0)
     return graph

@@ -8,7 +8,7 @@ from numpy.typing import ArrayLike
 from sspx.edges import edge_map
 from sspx.errors import ArgumentError
 from sspx.inputs import gate
-from sspx.regions import tally as sums
+from sspx.regions import statistics
 
 
 class Regions(NamedTuple):
@@ -76,12 +76,12 @@ def measure_regions(
     if array.dtype != np.uint8:  # three compiled versions serve every dtype
         array = array.astype(np.float32 if np.can_cast(array.dtype, np.float32) else np.float64, copy=False)
     values = np.lib.stride_tricks.as_strided(array.transpose(2, 0, 1), writeable=False)
-    box = sums.empty_boxes(len(label), indices.shape)
-    found = sums.tally(values, np.pad(indices, 1, constant_values=-1), len(label), strength, boxes=box)
+    box = statistics.empty_boxes(len(label), indices.shape)
+    found = statistics.region_graph(values, np.pad(indices, 1, constant_values=-1), len(label), strength, boxes=box)
 
     order = np.lexsort(found.pairs.T[::-1])
-    borders, area = found.borders[order], found.regions[:, sums.AREA, None]
-    if not np.isfinite(found.regions[:, sums.COLOUR :]).all():
+    borders, area = found.borders[order], found.regions[:, statistics.AREA, None]
+    if not np.isfinite(found.regions[:, statistics.COLOUR_SUM :]).all():
         raise ArgumentError(
             "image", "holds NaN or infinity in a region; leave those pixels out with `mask` or a negative label"
         )
@@ -90,11 +90,12 @@ def measure_regions(
     return Regions(
         label=label,
         area=area[:, 0].astype(np.int64),
-        centroid=found.regions[:, [sums.ROW, sums.COL]] / divisor,
-        mean=found.regions[:, sums.COLOUR :] / divisor,
+        centroid=found.regions[:, [statistics.ROW_SUM, statistics.COL_SUM]] / divisor,
+        mean=found.regions[:, statistics.COLOUR_SUM :] / divisor,
         box=box,
-        frame_length=found.regions[:, sums.FRAME].astype(np.int64),
+        frame_length=found.regions[:, statistics.FRAME_LENGTH].astype(np.int64),
         edge_index=found.pairs[order].T.astype(np.int64, order="C"),
-        border_length=borders[:, sums.LENGTH].astype(np.int64),
-        border_strength=borders[:, sums.CONTRAST if edges is None else sums.STRENGTH] / borders[:, sums.LENGTH],
+        border_length=borders[:, statistics.LENGTH].astype(np.int64),
+        border_strength=borders[:, statistics.CONTRAST_SUM if edges is None else statistics.STRENGTH_SUM]
+        / borders[:, statistics.LENGTH],
     )

@@ -5,42 +5,44 @@ from collections.abc import Callable
 import numpy as np
 
 from sspx import parallel
-from sspx.compiling import kernel
+from sspx.compiling import kernel, u32
 from sspx.inputs.pyramid import LAB_STEP
-from sspx.regions.tally import AREA, LENGTH, MASS, Tally, contract, mean_colours
+from sspx.regions.statistics import AREA, LENGTH, MASS, RegionGraph, contract, mean_colours
 
-_SHARE = 0.5  # borders tried in a round, per region: fewer follows the strict order more closely, in more rounds
-_CRUMBS = 0.25  # by how much a region may grow in a round through further, much smaller neighbours
-
-u32 = np.uint32
+_TRIED_SHARE = 0.5  # borders tried in a round, per region: fewer follows the strict order more closely, in more rounds
+_EXTRA_GROWTH = 0.25  # by how much a region may grow in a round through further, much smaller neighbours
 
 
-def merge(graph: Tally, n_segments: int, cost: Callable[[Tally], np.ndarray]) -> tuple[Tally, np.ndarray]:
+def merge(
+    graph: RegionGraph, n_segments: int, cost: Callable[[RegionGraph], np.ndarray]
+) -> tuple[RegionGraph, np.ndarray]:
     """Merge until `n_segments` regions, or no borders, are left. Also returns each old region's new label.
 
-    Each round prices every border and merges cheap pairs that share no region. The graph shrinks geometrically, so
-    the whole takes linear time and needs no priority queue.
+    Each round finds the cost of every border and merges cheap pairs that share no region. The graph shrinks
+    geometrically, so the whole takes linear time and needs no priority queue.
     """
-    renamed = np.arange(len(graph.regions), dtype=np.int32)
+    mapping = np.arange(len(graph.regions), dtype=np.int32)
     while len(graph.regions) > n_segments and len(graph.pairs):
-        graph, step = merge_round(graph, n_segments, cost(graph))
-        renamed = step[renamed]
-    return graph, renamed
+        graph, round_mapping = merge_round(graph, n_segments, cost(graph))
+        mapping = round_mapping[mapping]
+    return graph, mapping
 
 
-def merge_round(graph: Tally, n_segments: int, costs: np.ndarray) -> tuple[Tally, np.ndarray]:
+def merge_round(graph: RegionGraph, n_segments: int, costs: np.ndarray) -> tuple[RegionGraph, np.ndarray]:
     """One round of `merge`."""
     count = len(graph.regions)
-    tried = min(int(_SHARE * count) + 1, 3 * (count - n_segments), len(costs))
+    tried = min(int(_TRIED_SHARE * count) + 1, 3 * (count - n_segments), len(costs))
     cheapest = costs.argpartition(tried - 1)[:tried]
     cheapest = cheapest[costs[cheapest].argsort()]
-    step = np.empty(count, np.int32)
-    count = _pair_up(graph.regions, graph.pairs, cheapest, n_segments, np.zeros(count), np.empty_like(step), step)
-    return contract(graph, step, count), step
+    round_mapping = np.empty(count, np.int32)
+    count = _pair_up(
+        graph.regions, graph.pairs, cheapest, n_segments, np.zeros(count), np.empty_like(round_mapping), round_mapping
+    )
+    return contract(graph, round_mapping, count), round_mapping
 
 
-def colour_cost(graph: Tally) -> np.ndarray:
-    """Ward's rise in squared colour error, tilted towards small regions and long shared borders."""
+def colour_cost(graph: RegionGraph) -> np.ndarray:
+    """Ward's rise in squared colour error, biased towards small regions and long shared borders."""
     a, b = graph.regions[graph.pairs[:, 0]], graph.regions[graph.pairs[:, 1]]
     difference = (mean_colours(a) - mean_colours(b)) * LAB_STEP
     size = a[:, MASS] * b[:, MASS] / (a[:, MASS] + b[:, MASS])
@@ -48,17 +50,17 @@ def colour_cost(graph: Tally) -> np.ndarray:
     return size * ((difference**2).sum(1) + 10) * shape
 
 
-def rename(labels: np.ndarray, renamed: np.ndarray, workers: int = 1) -> None:
-    """Replace each label that is not negative by ``renamed[label]``, in place."""
-    tasks = [(labels[top:bottom].reshape(-1), renamed) for top, bottom in parallel.bands(labels.shape)]
-    parallel.run(_rename, tasks, workers)
+def relabel(labels: np.ndarray, mapping: np.ndarray, workers: int = 1) -> None:
+    """Replace each label that is not negative by ``mapping[label]``, in place."""
+    tasks = [(labels[top:bottom].reshape(-1), mapping) for top, bottom in parallel.bands(labels.shape)]
+    parallel.run(_relabel, tasks, workers)
 
 
 @kernel
-def _rename(labels: np.ndarray, renamed: np.ndarray) -> None:
+def _relabel(labels: np.ndarray, mapping: np.ndarray) -> None:
     for pixel in range(len(labels)):
         if labels[pixel] >= 0:
-            labels[pixel] = renamed[u32(labels[pixel])]
+            labels[pixel] = mapping[u32(labels[pixel])]
 
 
 @kernel
@@ -66,29 +68,29 @@ def _pair_up(
     regions: np.ndarray,
     pairs: np.ndarray,
     order: np.ndarray,
-    least: int,
+    n_segments: int,
     gained: np.ndarray,
-    owner: np.ndarray,
-    renamed: np.ndarray,
+    parent: np.ndarray,
+    mapping: np.ndarray,
 ) -> int:
     count = len(regions)
     for region in range(len(regions)):
-        owner[region] = region
+        parent[region] = region
     for border in order:
         large, small = pairs[border, 0], pairs[border, 1]
         if regions[large, AREA] < regions[small, AREA]:
             large, small = small, large
-        if count == least or owner[large] != large or owner[small] != small or gained[small] > 0:
+        if count == n_segments or parent[large] != large or parent[small] != small or gained[small] > 0:
             continue
-        # Without crumbs, a background with a thousand specks would take a thousand rounds.
-        if gained[large] == 0 or gained[large] + regions[small, AREA] <= _CRUMBS * regions[large, AREA]:
-            owner[small] = large
+        # With one neighbour a round, a background with a thousand specks would take a thousand rounds.
+        if gained[large] == 0 or gained[large] + regions[small, AREA] <= _EXTRA_GROWTH * regions[large, AREA]:
+            parent[small] = large
             gained[large] += regions[small, AREA]
             count -= 1
     label = 0
     for region in range(len(regions)):
-        renamed[region] = label
-        label += owner[region] == region
+        mapping[region] = label
+        label += parent[region] == region
     for region in range(len(regions)):
-        renamed[region] = renamed[owner[region]]
+        mapping[region] = mapping[parent[region]]
     return count

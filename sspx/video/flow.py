@@ -1,83 +1,87 @@
-"""One motion for each superpixel, by coarse-to-fine Lucas-Kanade, and the labels carried along it."""
+"""One motion for each superpixel, by coarse-to-fine Lucas-Kanade, and the labels warped along it."""
 
 import numpy as np
 
-from sspx.compiling import kernel
+from sspx.compiling import kernel, u32
 from sspx.inputs.pyramid import LAB_STEP, Level
-from sspx.regions.tally import LENGTH, Tally, mean_colours
+from sspx.regions.statistics import LENGTH, RegionGraph, mean_colours
 
-UNKNOWN = -1  # a carried label where nothing arrived: the scene has been uncovered there
+UNMATCHED = -1  # a warped label where nothing arrived: the scene is disoccluded there
 _ITERATIONS = (1, 3, 2)  # on the finest level, the next, and all coarser ones
-_NOISE = 4.0  # CIELAB units: pixels that disagree by more are probably covered up, and count for less
-_COHESION = 3.0  # how strongly neighbours of one colour move together, which decides motion where there is no texture
-_ALIKE = 15.0  # the colour distance at which that has halved
-_SLIP = 0.5  # and the difference in motion, in pixels, at which it has halved again
-_BORROW = 1  # the coarsest level on which neighbours' motions are tried outright
+_NOISE = 4.0  # CIELAB units: pixels that disagree by more are probably occluded, and count for less
+_SMOOTHNESS = 3.0  # how strongly neighbours of one colour move together, which decides motion where there is no texture
+_COLOUR_SCALE = 15.0  # the colour distance at which that coupling has halved
+_MOTION_SCALE = 0.5  # the difference in motion, in pixels, that halves it too
+_PROPAGATION_DEPTH = 1  # the coarsest level on which neighbours' motions are tried as candidates, as in PatchMatch
 _CANDIDATES = 6  # how many motions are tried: more is slower
-_CAP = 70.0  # the most that one pixel counts against a motion, in CIELAB units
-_LOYALTY = 0.97  # another motion must fit this much better
+_MAX_ERROR = 70.0  # the most that one pixel counts against a motion, in CIELAB units
+_HYSTERESIS = 0.97  # another motion must fit this much better
 
-f32, u32 = np.float32, np.uint32
+f32 = np.float32
 
 
 def estimate_motion(
-    before: list[Level], after: list[Level], labels: np.ndarray, graph: Tally, guess: np.ndarray
+    before: list[Level], after: list[Level], labels: np.ndarray, graph: RegionGraph, guess: np.ndarray
 ) -> np.ndarray:
     """The (n, 2) shift of each superpixel between two pyramids, in pixels of the first level, on which `labels` lie."""
     colour = mean_colours(graph.regions) * LAB_STEP
-    unlike = ((colour[graph.pairs[:, 0]] - colour[graph.pairs[:, 1]]) ** 2).sum(1) / _ALIKE**2
-    bonds, motion = _COHESION * graph.borders[:, LENGTH] / (1 + unlike), guess.copy()
+    coupling = _SMOOTHNESS * graph.borders[:, LENGTH] / _cauchy_divisor(colour, graph.pairs, _COLOUR_SCALE)
+    motion = guess.copy()
     for depth in reversed(range(len(before))):
         scale = 1 << depth
         sampled = np.ascontiguousarray(labels[1:-1, 1:-1][::scale, ::scale])
         for _ in range(_ITERATIONS[min(depth, len(_ITERATIONS) - 1)]):
-            if depth <= _BORROW:
-                motion = _borrow(before[0], after[0], labels, graph.pairs, motion, guess)
-            apart = ((motion[graph.pairs[:, 0]] - motion[graph.pairs[:, 1]]) ** 2).sum(1) / (_SLIP * scale) ** 2
+            if depth <= _PROPAGATION_DEPTH:
+                motion = _propagate(before[0], after[0], labels, graph.pairs, motion, guess)
+            weights = coupling / _cauchy_divisor(motion, graph.pairs, _MOTION_SCALE * scale)
             equations, shift = np.zeros((len(motion), 5), f32), motion / scale
             _add_equations(before[depth].planes, after[depth].planes, sampled, shift, equations)
-            _relax(equations, graph.pairs, bonds / (1 + apart), np.empty((len(motion), 3)), shift.copy(), shift)
+            _solve_jacobi(equations, graph.pairs, weights, np.empty((len(motion), 3)), shift.copy(), shift)
             motion = shift * scale
     return motion
 
 
-def _borrow(
+def _cauchy_divisor(values: np.ndarray, pairs: np.ndarray, scale: float) -> np.ndarray:
+    """1 + (d / scale)² for each pair, where d is the distance between its two rows of `values`."""
+    return 1 + ((values[pairs[:, 0]] - values[pairs[:, 1]]) ** 2).sum(1) / scale**2
+
+
+def _propagate(
     before: Level, after: Level, labels: np.ndarray, pairs: np.ndarray, motion: np.ndarray, guess: np.ndarray
 ) -> np.ndarray:
     """Let each superpixel take a neighbour's motion, or its own last one, if that fits better.
 
-    Coarse levels smear motion across an object's outline, further than Lucas-Kanade can pull it back.
+    Coarse levels smear motion across an object's outline, further than Lucas-Kanade can correct.
     """
-    options, counts = np.zeros((len(motion), _CANDIDATES, 2)), np.ones(len(motion), np.int64)
-    options[:, 0] = motion
-    _list_options(pairs, motion, guess, options, counts)
+    candidates, counts = np.zeros((len(motion), _CANDIDATES, 2)), np.ones(len(motion), np.int64)
+    candidates[:, 0] = motion
+    _list_candidates(pairs, motion, guess, candidates, counts)
     errors = np.where(np.arange(_CANDIDATES) < counts[:, None], f32(0), f32(np.inf))
-    _add_errors(
-        before.planes, after.planes, labels, np.rint(options).astype(np.int64), counts, f32(_CAP / LAB_STEP), errors
-    )
-    errors[:, 0] *= _LOYALTY
-    return options[np.arange(len(motion)), errors.argmin(1)]
+    shifts = np.rint(candidates).astype(np.int64)
+    _add_errors(before.planes, after.planes, labels, shifts, counts, f32(_MAX_ERROR / LAB_STEP), errors)
+    errors[:, 0] *= _HYSTERESIS
+    return candidates[np.arange(len(motion)), errors.argmin(1)]
 
 
 @kernel
-def _list_options(
-    pairs: np.ndarray, motion: np.ndarray, guess: np.ndarray, options: np.ndarray, counts: np.ndarray
+def _list_candidates(
+    pairs: np.ndarray, motion: np.ndarray, guess: np.ndarray, candidates: np.ndarray, counts: np.ndarray
 ) -> None:
     for label in range(len(motion)):
-        _offer(options[label], counts[label:], guess[label])
+        _add_candidate(candidates[label], counts[label:], guess[label])
     for border in range(len(pairs)):
         for side in range(2):
             label = pairs[border, side]
-            _offer(options[label], counts[label:], motion[pairs[border, 1 - side]])
+            _add_candidate(candidates[label], counts[label:], motion[pairs[border, 1 - side]])
 
 
 @kernel
-def _offer(options: np.ndarray, count: np.ndarray, shift: np.ndarray) -> None:
+def _add_candidate(candidates: np.ndarray, count: np.ndarray, shift: np.ndarray) -> None:
     for known in range(count[0]):
-        if abs(options[known, 0] - shift[0]) + abs(options[known, 1] - shift[1]) < 1:
+        if abs(candidates[known, 0] - shift[0]) + abs(candidates[known, 1] - shift[1]) < 1:
             return
-    if count[0] < len(options):
-        options[count[0], 0], options[count[0], 1] = shift[0], shift[1]
+    if count[0] < len(candidates):
+        candidates[count[0], 0], candidates[count[0], 1] = shift[0], shift[1]
         count[0] += 1
 
 
@@ -86,9 +90,9 @@ def _add_errors(
     before: np.ndarray,
     after: np.ndarray,
     labels: np.ndarray,
-    options: np.ndarray,
+    candidates: np.ndarray,
     counts: np.ndarray,
-    cap: np.float32,
+    max_error: np.float32,
     errors: np.ndarray,
 ) -> None:
     height, width = labels.shape[0] - 2, labels.shape[1] - 2
@@ -98,24 +102,24 @@ def _add_errors(
             if label < 0 or counts[label] == 1:
                 continue
             for k in range(counts[label]):
-                y = min(max(row + options[label, k, 0], 1), height)
-                x = min(max(col + options[label, k, 1], 1), width)
-                errors[label, k] += min(_difference(before, row, col, after, y, x), cap)
+                y = min(max(row + candidates[label, k, 0], 1), height)
+                x = min(max(col + candidates[label, k, 1], 1), width)
+                errors[label, k] += min(_difference(before, row, col, after, y, x), max_error)
 
 
 @kernel(fast=True, inline=True)
 def _difference(before: np.ndarray, row: int, col: int, after: np.ndarray, y: int, x: int) -> np.float32:
     total = 0
     for channel in range(3):
-        total += abs(before[channel, u32(row), u32(col)] - after[channel, u32(y), u32(x)])
+        total += abs(int(before[channel, u32(row), u32(col)]) - int(after[channel, u32(y), u32(x)]))
     return f32(total)
 
 
-def carry(before: Level, after: Level, labels: np.ndarray, shift: np.ndarray) -> np.ndarray:
+def warp_labels(before: Level, after: Level, labels: np.ndarray, shift: np.ndarray) -> np.ndarray:
     """Move bordered labels by whole pixels. Where two arrive, the one whose colour fits is in front."""
-    carried, misfit = np.full_like(labels, UNKNOWN), np.full(labels.shape, np.inf, f32)
-    _splat(before.planes, after.planes, labels, shift.astype(np.int64), misfit, carried)
-    return carried
+    warped, least_error = np.full_like(labels, UNMATCHED), np.full(labels.shape, np.inf, f32)
+    _splat(before.planes, after.planes, labels, shift.astype(np.int64), least_error, warped)
+    return warped
 
 
 @kernel(fast=True)
@@ -150,22 +154,28 @@ def _add_equations(
 
 
 @kernel(fast=True)
-def _relax(
-    equations: np.ndarray, pairs: np.ndarray, bonds: np.ndarray, pull: np.ndarray, start: np.ndarray, shift: np.ndarray
+def _solve_jacobi(
+    equations: np.ndarray,
+    pairs: np.ndarray,
+    coupling: np.ndarray,
+    prior: np.ndarray,
+    start: np.ndarray,
+    shift: np.ndarray,
 ) -> None:
-    """Solve all the equations together with springs between neighbours, by Jacobi's method."""
+    """Solve all the equations together with a smoothness term between neighbours, by Jacobi's method."""
     for _ in range(8):
         for label in range(len(shift)):
-            pull[label, 0], pull[label, 1], pull[label, 2] = 0, 0, 1e-2
+            prior[label, 0], prior[label, 1], prior[label, 2] = 0, 0, 1e-2
         for border in range(len(pairs)):
             for side in range(2):
                 own, other = u32(pairs[border, side]), u32(pairs[border, 1 - side])
-                pull[own, 0] += bonds[border] * (shift[other, 0] - start[own, 0])
-                pull[own, 1] += bonds[border] * (shift[other, 1] - start[own, 1])
-                pull[own, 2] += bonds[border]
+                prior[own, 0] += coupling[border] * (shift[other, 0] - start[own, 0])
+                prior[own, 1] += coupling[border] * (shift[other, 1] - start[own, 1])
+                prior[own, 2] += coupling[border]
         for label in range(len(shift)):
-            yy, xy, xx = equations[label, 0] + pull[label, 2], equations[label, 1], equations[label, 2] + pull[label, 2]
-            y, x = equations[label, 3] + pull[label, 0], equations[label, 4] + pull[label, 1]
+            weight = prior[label, 2]
+            yy, xy, xx = equations[label, 0] + weight, equations[label, 1], equations[label, 2] + weight
+            y, x = equations[label, 3] + prior[label, 0], equations[label, 4] + prior[label, 1]
             determinant = max(yy * xx - xy * xy, 1e-6)
             # The linearisation holds for about a pixel.
             shift[label, 0] = start[label, 0] + min(max((xx * y - xy * x) / determinant, -1.5), 1.5)
@@ -178,8 +188,8 @@ def _splat(
     after: np.ndarray,
     labels: np.ndarray,
     shift: np.ndarray,
-    misfit: np.ndarray,
-    carried: np.ndarray,
+    least_error: np.ndarray,
+    warped: np.ndarray,
 ) -> None:
     for row in range(labels.shape[0]):
         for col in range(labels.shape[1]):
@@ -189,5 +199,5 @@ def _splat(
             y, x = row + shift[u32(label), 0], col + shift[u32(label), 1]
             if 0 < y < labels.shape[0] - 1 and 0 < x < labels.shape[1] - 1:
                 error = _difference(before, row, col, after, y, x)
-                if error < misfit[y, x]:
-                    misfit[y, x], carried[y, x] = error, label
+                if error < least_error[y, x]:
+                    least_error[y, x], warped[y, x] = error, label

@@ -1,4 +1,4 @@
-"""`segment_video`: move the superpixels, fit them to the next frame, and keep their numbers."""
+"""`segment_video`: move the superpixels, fit them to the next frame, and keep their labels."""
 
 from collections.abc import Iterable, Iterator
 from typing import NamedTuple
@@ -7,22 +7,22 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from sspx.errors import ArgumentError
-from sspx.flic.move import AREA, COLOUR, measure_seeds
-from sspx.geodesic.tuned import Evidence, gather_evidence, refine
+from sspx.flic.move import MEAN_COLOUR, SIZE, measure_clusters
+from sspx.geodesic.tuned import Preprocessed, preprocess, refine
 from sspx.inputs import gate, pyramid
 from sspx.inputs.colour import content_range, full_size_level
 from sspx.inputs.pyramid import LAB_STEP, Level
-from sspx.regions.exact import make_exact
-from sspx.regions.merging import rename
-from sspx.regions.tally import Tally, tally
+from sspx.regions.exact_count import enforce_count
+from sspx.regions.merging import relabel
+from sspx.regions.statistics import RegionGraph, region_graph
 from sspx.request import COMPACTNESS, Request, make_request
-from sspx.video.flow import UNKNOWN, carry, estimate_motion
-from sspx.video.regrouping import Carried, regroup
+from sspx.video.flow import UNMATCHED, estimate_motion, warp_labels
+from sspx.video.resegmenting import Warped, resegment
 
-_WORKING_CELL = 128  # half of what a still image gets: carried borders make up for the coarser level
+_VIDEO_CELL_AREA = 128  # half of what a still image gets: warped borders make up for the coarser level
 _COARSEST_AREA = 400  # of the pyramid for motion; its top level sees shifts of about a tenth of the frame
-_CUT = 0.5  # a scene cut: carried superpixels change colour by this share of the variance between superpixels ...
-_FLICKER = 5.0  # ... and by more than this many CIELAB units
+# At a scene cut, warped superpixels change colour by a share of the variance between them, and by some CIELAB units.
+_CUT_SHARE, _MIN_CUT_CHANGE = 0.5, 5.0
 
 
 class _Tracks(NamedTuple):
@@ -31,10 +31,10 @@ class _Tracks(NamedTuple):
     frame: np.ndarray
     mask: np.ndarray | None
     labels: np.ndarray  # bordered, on the working level, numbered by row of the other fields
-    graph: Tally
-    numbers: np.ndarray  # (n,) the labels that the user sees
+    graph: RegionGraph
+    track_ids: np.ndarray  # (n,) the labels that the user sees
     motion: np.ndarray  # (n, 2) the last shift, as a first guess at the next
-    lag: np.ndarray  # (n, 2) the part of a pixel that the labels have yet to move
+    remainder: np.ndarray  # (n, 2) the part of a pixel that the labels have yet to move
 
 
 def segment_video(
@@ -51,8 +51,8 @@ def segment_video(
 ) -> Iterator[np.ndarray]:
     """Yield geodesic superpixels for each frame, lazily and in constant memory.
 
-    A label stays on its piece of the scene. Every frame has exactly `n_segments` connected labels. One that is
-    born gets a number that has not been used, and after a scene cut they all do.
+    A label stays on its part of the scene. Every frame has exactly `n_segments` connected labels. A new one
+    gets a number that has not been used, and after a scene cut they all do.
 
     Parameters
     ----------
@@ -72,8 +72,8 @@ def segment_video(
     >>> np.unique(second).tolist()
     [0, 1, 2, 3]
     """
-    unused = start_label = gate.as_count(start_label, "start_label", least=0)
-    tracks, seen = None, None
+    next_id = start_label = gate.as_count(start_label, "start_label", least=0)
+    tracks, range_so_far = None, None
     for index, frame in enumerate(frames):
         array, frame_mask = gate.as_masked_image(frame, mask, channel_axis)
         if tracks is not None and array.shape != tracks.frame.shape:
@@ -81,8 +81,8 @@ def segment_video(
                 "frames", f"must all have the shape {tracks.frame.shape}, but frame {index} has {array.shape}"
             )
         if value_range is None and array.dtype != np.uint8:
-            seen = _widened(seen, array, frame_mask)
-        scale = seen if value_range is None else value_range
+            range_so_far = _widened(range_so_far, array, frame_mask)
+        scale = range_so_far if value_range is None else value_range
         request = make_request(
             array,
             n_segments,
@@ -93,79 +93,82 @@ def segment_video(
             channel_axis=-1,
             workers=workers,
         )
-        labels, tracks = _advance(request, array, tracks, unused)
-        unused = max(unused, int(tracks.numbers.max()) + 1)
-        if unused >= 2**31:
+        labels, tracks = _segment_frame(request, array, tracks, next_id)
+        next_id = max(next_id, int(tracks.track_ids.max()) + 1)
+        if next_id >= 2**31:
             raise ArgumentError(
                 "frames", f"need more labels than int32 holds at frame {index}; cut the clip into parts"
             )
-        rename(labels, (tracks.numbers - start_label).astype(np.int32), workers)
+        relabel(labels, (tracks.track_ids - start_label).astype(np.int32), workers)
         yield pyramid.without_border(labels, start_label)
 
 
 def _widened(
-    seen: tuple[float, float] | None, frame: np.ndarray, mask: np.ndarray | None
+    range_so_far: tuple[float, float] | None, frame: np.ndarray, mask: np.ndarray | None
 ) -> tuple[float, float] | None:
     """The range so far. The first frame alone will not do, since clips fade in."""
     lows, highs = gate.channel_extremes(frame, mask)
     if (lows == highs).all():
-        return seen
+        return range_so_far
     low, high = content_range(frame, mask=mask, channel_axis=-1)
-    return (low, high) if seen is None else (min(low, seen[0]), max(high, seen[1]))
+    return (low, high) if range_so_far is None else (min(low, range_so_far[0]), max(high, range_so_far[1]))
 
 
-def _advance(request: Request, frame: np.ndarray, tracks: _Tracks | None, unused: int) -> tuple[np.ndarray, _Tracks]:
+def _segment_frame(
+    request: Request, frame: np.ndarray, tracks: _Tracks | None, next_id: int
+) -> tuple[np.ndarray, _Tracks]:
     """Full-size bordered labels for a frame, and its tracks."""
-    n, mask, evidence = request.n_segments, request.level.mask, gather_evidence(request, _WORKING_CELL)
-    carried = None
-    if tracks is not None and tracks.labels.shape == evidence.levels[-1].planes.shape[1:]:
-        carried, tracks = _follow(request, evidence, tracks)
-    working, graph, parent = regroup(request, evidence, carried)
-    labels = refine(request, evidence, working, graph)
-    renamed = make_exact(request, labels, len(parent))
-    if renamed is not None:  # the mask has islands too small for the working level
-        inherited = np.full(n, UNKNOWN)
-        np.maximum.at(inherited, renamed[: len(parent)], parent)
+    n, prepared = request.n_segments, preprocess(request, _VIDEO_CELL_AREA)
+    warped = None
+    if tracks is not None and tracks.labels.shape == prepared.levels[-1].planes.shape[1:]:
+        warped, tracks = _warp(request, prepared, tracks)
+    working, graph, parent = resegment(request, prepared, warped)
+    labels = refine(request, prepared, working, graph)
+    mapping = enforce_count(request, labels, len(parent))
+    if mapping is not None:  # the mask has islands too small for the working level
+        inherited = np.full(n, UNMATCHED)
+        np.maximum.at(inherited, mapping[: len(parent)], parent)
         if working is not labels:
-            rename(working, renamed)
-        parent, graph = inherited, tally(evidence.levels[-1].planes[:, 1:-1, 1:-1], working, n, None)
+            relabel(working, mapping)
+        parent, graph = inherited, region_graph(prepared.levels[-1].planes[:, 1:-1, 1:-1], working, n, None)
 
-    born = parent == UNKNOWN
-    numbers, motion, lag = unused + np.cumsum(born) - 1, np.zeros((n, 2)), np.zeros((n, 2))
-    if tracks is not None and not born.all():
-        numbers[~born], motion[~born], lag[~born] = (
-            v[parent[~born]] for v in (tracks.numbers, tracks.motion, tracks.lag)
+    new = parent == UNMATCHED
+    track_ids, motion, remainder = next_id + np.cumsum(new) - 1, np.zeros((n, 2)), np.zeros((n, 2))
+    if tracks is not None and not new.all():
+        old = parent[~new]
+        track_ids[~new], motion[~new], remainder[~new] = (
+            tracks.track_ids[old],
+            tracks.motion[old],
+            tracks.remainder[old],
         )
-        motion[born] = np.median(motion[~born], axis=0)
-    return labels, _Tracks(
-        frame.copy(), None if mask is None else mask.copy(), working.copy(), graph, numbers, motion, lag
-    )
+        motion[new] = np.median(motion[~new], axis=0)
+    mask = None if request.level.mask is None else request.level.mask.copy()  # callers may reuse their buffers
+    return labels, _Tracks(frame.copy(), mask, working.copy(), graph, track_ids, motion, remainder)
 
 
-def _follow(request: Request, evidence: Evidence, tracks: _Tracks) -> tuple[Carried | None, _Tracks]:
+def _warp(request: Request, prepared: Preprocessed, tracks: _Tracks) -> tuple[Warped | None, _Tracks]:
     """The last frame's labels where they lie in this one, or None after a cut."""
-    now = evidence.levels[-1]
+    now = prepared.levels[-1]
     # Converted again, so that both frames share a scale and principal components.
     previous = full_size_level(tracks.frame, tracks.mask, request.conversion, request.workers)
     previous = previous._replace(mask=request.level.mask)  # the mask decides how many levels a pyramid has
-    before = pyramid.build(previous, _COARSEST_AREA, request.workers)[len(evidence.levels) - 1 :]
+    before = pyramid.build(previous, _COARSEST_AREA, request.workers)[len(prepared.levels) - 1 :]
     after = pyramid.build(now, _COARSEST_AREA, request.workers)
     motion = estimate_motion(before[: len(after)], after, tracks.labels, tracks.graph, tracks.motion)
-    shift = np.rint(motion + tracks.lag)
-    carried = carry(before[0], now, tracks.labels, shift)
-    if _is_cut(before[0], now, tracks.labels, carried, len(motion)):
+    shift = np.rint(motion + tracks.remainder)
+    warped = warp_labels(before[0], now, tracks.labels, shift)
+    if _is_cut(before[0], now, tracks.labels, warped, len(motion)):
         return None, tracks
-    return Carried(carried, tracks.graph.regions, motion), tracks._replace(
-        motion=motion, lag=motion + tracks.lag - shift
-    )
+    tracks = tracks._replace(motion=motion, remainder=motion + tracks.remainder - shift)
+    return Warped(warped, tracks.graph.regions, motion), tracks
 
 
-def _is_cut(before: Level, after: Level, labels: np.ndarray, carried: np.ndarray, count: int) -> bool:
-    old, new = measure_seeds(before, labels, count), measure_seeds(after, carried, count)
-    weight = np.minimum(old[:, AREA], new[:, AREA])
+def _is_cut(before: Level, after: Level, labels: np.ndarray, warped: np.ndarray, count: int) -> bool:
+    old, new = measure_clusters(before, labels, count), measure_clusters(after, warped, count)
+    weight = np.minimum(old[:, SIZE], new[:, SIZE])
     if not weight.any():
         return True
-    old, new = old[:, COLOUR:] * LAB_STEP, new[:, COLOUR:] * LAB_STEP
+    old, new = old[:, MEAN_COLOUR:] * LAB_STEP, new[:, MEAN_COLOUR:] * LAB_STEP
     change = np.average(((new - old) ** 2).sum(1), weights=weight)
     spread = sum(np.average(((c - np.average(c, 0, weight)) ** 2).sum(1), weights=weight) for c in (old, new)) / 2
-    return bool(change > max(_CUT * spread, _FLICKER**2))
+    return bool(change > max(_CUT_SHARE * spread, _MIN_CUT_CHANGE**2))

@@ -13,15 +13,15 @@ from skimage import color, data, measure
 import sspx
 from sspx.edges import gradient, learned
 from sspx.flic import paper as flic_paper
-from sspx.flic.descent import Plan, descend
-from sspx.flic.grid import first_cells
-from sspx.flic.move import measure_seeds
-from sspx.flic.sweep import Forces, sweep
+from sspx.flic.coarse_to_fine import SweepSchedule, refine_coarse_to_fine
+from sspx.flic.grid import initial_cells
+from sspx.flic.move import measure_clusters
+from sspx.flic.sweep import Regularisation, sweep
 from sspx.fronts.marching import Velocity, march
 from sspx.fronts.seeds import place_seeds
-from sspx.geodesic import affinity, centres
+from sspx.geodesic import centres, merge_cost
 from sspx.inputs import pyramid
-from sspx.regions import connectivity, merging, pieces, tally
+from sspx.regions import components, connectivity, merging, statistics
 from sspx.request import make_request
 
 PHOTO = data.astronaut()[30:126, 150:278]
@@ -51,7 +51,9 @@ def test_gradient_is_sobels():
 
 
 def test_network_is_the_unet():
-    odds = naive.unet(learned._weights(), (sspx.to_lab(PHOTO).transpose(2, 0, 1) - [[[50]], [[0]], [[0]]]) / 25)
+    odds = naive.unet(
+        sspx.load_weights(learned.WEIGHTS), (sspx.to_lab(PHOTO).transpose(2, 0, 1) - [[[50]], [[0]], [[0]]]) / 25
+    )
     assert np.allclose(sspx.edge_map(PHOTO, "learned"), 1 / (1 + np.exp(-odds)), atol=1e-4)
 
 
@@ -112,15 +114,15 @@ def test_the_test_of_connectivity_on_every_window():
         if sum(bits) - bits[4] == 8:
             continue  # an inner pixel has nowhere to go
         window = np.reshape(bits, (3, 3))
-        around = connectivity.ring.py_func(*window, 0, True)
-        assert connectivity.may_leave(tuple(map(bool, around))) == naive.stays_whole(window)
+        around = connectivity.neighbourhood.py_func(*window, 0, True)
+        assert connectivity.is_simple_point(tuple(map(bool, around))) == naive.stays_whole(window)
 
 
 @pytest.mark.parametrize("neighbours", [4, 8])
 def test_flic_is_the_published_scan(neighbours, monkeypatch):
-    monkeypatch.setattr(flic_paper, "largest_pieces", lambda labels, count: labels)
+    monkeypatch.setattr(flic_paper, "largest_components", lambda labels, count: labels)
     request = make_request(PHOTO[::6, ::6], 6)
-    start = first_cells(request, request.level, np.ones((16, 22), np.float32))[0][1:-1, 1:-1]
+    start = initial_cells(request, request.level, np.ones((16, 22), np.float32))[0][1:-1, 1:-1]
     planes = request.level.planes[:, 1:-1, 1:-1] * pyramid.LAB_STEP
     expected = naive.flic_round(planes, start, 10**2 * 6 / start.size, neighbours == 8)
     found = flic_paper.flic_paper(request, sspx.FlicPaper(neighbours=neighbours, rounds=1))[0][1:-1, 1:-1]
@@ -131,10 +133,10 @@ def test_flic_is_the_published_scan(neighbours, monkeypatch):
 @pytest.mark.parametrize("image", [PHOTO, np.tile(PHOTO, (6, 4, 1))], ids=["one band", "two bands"])
 def test_sweeps_keep_seeds_true_and_lower_the_error(image):
     request = make_request(image, 20)
-    labels, level = first_cells(request, request.level, np.ones(image.shape[:2], np.float32))[0], request.level
-    seeds, before = measure_seeds(level, labels, 20), sspx.metrics.explained_variation(image, labels[1:-1, 1:-1])
+    labels, level = initial_cells(request, request.level, np.ones(image.shape[:2], np.float32))[0], request.level
+    seeds, before = measure_clusters(level, labels, 20), sspx.metrics.explained_variation(image, labels[1:-1, 1:-1])
     for forward in (True, False):
-        sweep(level, labels, seeds, Forces(0.01, 5), forward, 1)
+        sweep(level, labels, seeds, Regularisation(0.01, 5), forward, 1)
     assert np.allclose(seeds, naive.seeds(level.planes[:, 1:-1, 1:-1], labels[1:-1, 1:-1]), rtol=1e-3, atol=0.5)
     assert sspx.metrics.explained_variation(image, labels[1:-1, 1:-1]) > before
 
@@ -142,7 +144,7 @@ def test_sweeps_keep_seeds_true_and_lower_the_error(image):
 @given(rngs)
 def test_pieces_are_connected_components(rng):
     labels, others = rng.integers(-1, 2, (11, 14)), rng.integers(0, 9, (11, 14)) // 7
-    found = pieces.find_pieces(bordered(labels), bordered(others))
+    found = components.connected_components(bordered(labels), bordered(others))
     expected = measure.label((labels + 1) * (1 + 2 * others), connectivity=1) - 1
     assert np.array_equal(found.labels[1:-1, 1:-1], expected)
     assert np.array_equal(found.area, np.bincount(expected[expected >= 0]))
@@ -154,10 +156,10 @@ def test_merged_sums_are_those_of_the_merged_labels(count):
         bordered(sspx.segment(PHOTO, 60, method="flic")),
         make_request(PHOTO, 1).level.planes[:, 1:-1, 1:-1],
     )
-    graph, renamed = merging.merge(tally.tally(values, labels, 60, None), count, merging.colour_cost)
-    merging.rename(labels, renamed)
+    graph, mapping = merging.merge(statistics.region_graph(values, labels, 60, None), count, merging.colour_cost)
+    merging.relabel(labels, mapping)
     naive.assert_exact(labels[1:-1, 1:-1], count)
-    again = tally.tally(values, labels, count, None)
+    again = statistics.region_graph(values, labels, count, None)
     assert np.allclose(graph.regions, again.regions)
     assert np.allclose(*(t.borders[np.lexsort(t.pairs.T)] for t in (graph, again)))
 
@@ -165,21 +167,23 @@ def test_merged_sums_are_those_of_the_merged_labels(count):
 def test_specks_on_one_background_merge_in_few_rounds():
     labels, rounds = np.zeros((120, 120), int), []
     labels[1::3, 1::3] = 1 + np.arange(1600).reshape(40, 40)
-    graph = tally.tally(make_request(labels * 0, 1).level.planes[:, 1:-1, 1:-1], bordered(labels), 1601, None)
+    graph = statistics.region_graph(
+        make_request(labels * 0, 1).level.planes[:, 1:-1, 1:-1], bordered(labels), 1601, None
+    )
     merging.merge(graph, 2, lambda graph: rounds.append(1) or merging.colour_cost(graph))
     assert len(rounds) < 15
 
 
 def test_perceptron_is_two_matrix_products():
-    model, seen = affinity.perceptron("gradient"), np.random.default_rng(0).random((17, 700), np.float32)
+    model, seen = merge_cost.load_network("gradient"), np.random.default_rng(0).random((17, 700), np.float32)
     odds = model.output @ np.maximum(model.hidden @ seen + model.bias, 0) + model.offset
-    assert np.allclose(model.chance(seen), 1 / (1 + np.exp(-odds)), atol=1e-5)
+    assert np.allclose(model.probability(seen), 1 / (1 + np.exp(-odds)), atol=1e-5)
 
 
 def test_seeds_count_the_pixels_that_a_coarse_mask_had_lost():
     request = make_request(PHOTO, 30, mask=np.random.default_rng(0).random((96, 128)) > 0.02)
     levels = pyramid.build(request.level, 500)
-    labels, count = first_cells(request, levels[-1], np.ones(levels[-1].shape, np.float32))
-    seeds = measure_seeds(levels[-1], labels, count)
-    labels = descend(levels, labels, seeds, Plan(4, (10,), (2,)), 1)
+    labels, count = initial_cells(request, levels[-1], np.ones(levels[-1].shape, np.float32))
+    seeds = measure_clusters(levels[-1], labels, count)
+    labels = refine_coarse_to_fine(levels, labels, seeds, SweepSchedule(4, (10,), (2,)), 1)
     assert np.array_equal(seeds[:, 0], np.bincount(labels[labels >= 0]))

@@ -34,8 +34,8 @@ def test_labels_stay_on_an_object_that_moves_against_its_background():
         masks.append(np.pad(disc, ((50, 50), (20 + 7 * t, 160 - 7 * t))))
         frames[-1][masks[-1]] = SCENE[350:410, 130:190][disc]
     first, *_, last = sspx.segment_video(frames, 80)
-    carried = np.isin(last, np.flatnonzero(sspx.pool(masks[0], first) > 0.5))
-    assert (carried & masks[-1]).sum() / (carried | masks[-1]).sum() > 0.85
+    warped = np.isin(last, np.flatnonzero(sspx.pool(masks[0], first) > 0.5))
+    assert (warped & masks[-1]).sum() / (warped | masks[-1]).sum() > 0.85
 
 
 def test_a_cut_starts_afresh_but_sensor_noise_does_not():

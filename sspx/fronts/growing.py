@@ -7,12 +7,12 @@ from sspx.fronts.marching import Velocity, march
 from sspx.fronts.seeds import place_seeds
 from sspx.inputs import maps, pyramid
 from sspx.inputs.pyramid import Level
-from sspx.regions.connectivity import claim_strays
+from sspx.regions.connectivity import fill_unlabelled
 from sspx.request import Request
 
 
-def first_centres(request: Request, level: Level, mass: np.ndarray, count: int) -> np.ndarray:
-    """The user's seeds on a level, topped up to `count` by seeds that share out the mass, as (K, 2) pixels."""
+def initial_centres(request: Request, level: Level, mass: np.ndarray, count: int) -> np.ndarray:
+    """The user's seeds on a level, topped up to `count` by seeds with equal shares of the mass, as (K, 2) pixels."""
     if request.importance is not None:
         mass = mass * maps.resize(request.importance, level.shape)
     mass = mass * (True if level.mask is None else level.mask)
@@ -25,13 +25,13 @@ def first_centres(request: Request, level: Level, mass: np.ndarray, count: int) 
 
 
 def grow(level: Level, density: np.ndarray, centres: np.ndarray, velocity: Velocity, workers: int) -> np.ndarray:
-    """Bordered labels, numbered as the centres are. Bands march apart; later sweeps wear their seams away."""
+    """Bordered labels, numbered as the centres are. Bands march separately; later sweeps remove the seams."""
     labels, density = pyramid.blank_labels(level), np.pad(density, 1)
 
     def band(top: int, bottom: int) -> None:
-        names = np.flatnonzero((centres[:, 0] >= top) & (centres[:, 0] < bottom)).astype(np.int32)
-        march(level.planes, density, centres[names], names, labels, velocity, (top, bottom))
+        in_band = np.flatnonzero((centres[:, 0] >= top) & (centres[:, 0] < bottom)).astype(np.int32)
+        march(level.planes, density, centres[in_band], in_band, labels, velocity, (top, bottom))
 
     parallel.run(band, parallel.bands(level.shape), workers)
-    claim_strays(labels, len(centres), islands=False)
+    fill_unlabelled(labels, len(centres), islands=False)
     return labels

@@ -1,36 +1,44 @@
-"""Sums over each superpixel and along each border. They add when superpixels merge, so one pass serves for good."""
+"""Region statistics: sums over each superpixel and along each border.
+
+Sums add when superpixels merge, so the pixels are visited only once however much merging follows.
+"""
 
 from typing import NamedTuple
 
 import numpy as np
 
 from sspx import parallel
-from sspx.compiling import kernel
+from sspx.compiling import kernel, u32
 
-# Columns of the table of regions. MASS is the area, unless importance weights it. FRAME counts cracks to skipped
-# pixels or the outside, EDGES sums the edge map and SQUARES all channels' squares; one column a channel follows.
-AREA, MASS, ROW, COL, FRAME, EDGES, SQUARES, COLOUR = range(8)
-# Columns of the table of borders: cracks, and along them the sums of the edge map and of the step in colour.
-LENGTH, STRENGTH, CONTRAST = range(3)
+# The columns of the table of regions.
+AREA = 0
+MASS = 1  # the area, weighted by importance where there is any
+ROW_SUM, COL_SUM = 2, 3
+FRAME_LENGTH = 4  # cracks to skipped pixels or to the outside
+EDGE_SUM = 5  # of the edge map
+SQUARE_SUM = 6  # of the squares of all channels
+COLOUR_SUM = 7  # the first of one column for each channel
+# The columns of the table of borders: the number of cracks, and sums along them of the edge map and the colour step.
+LENGTH, STRENGTH_SUM, CONTRAST_SUM = range(3)
 
-f32, u32 = np.float32, np.uint32
+f32 = np.float32
 
 
-class Tally(NamedTuple):
+class RegionGraph(NamedTuple):
     """The region adjacency graph as arrays. A crack is the line between two 4-adjacent pixels."""
 
-    regions: np.ndarray  # (n, COLOUR + C) float64
+    regions: np.ndarray  # (n, COLOUR_SUM + C) float64
     pairs: np.ndarray  # (E, 2) int32, the lower label first
     borders: np.ndarray  # (E, 3) float64
 
 
 class _Scratch(NamedTuple):
     lines: np.ndarray  # (2, 1 + C, W): this row and the next, of the edge map and of each channel
-    columns: np.ndarray  # (COLOUR + C, W): sums over the run of pixels that ends in this row
-    listed: np.ndarray  # (W,) where the label changes
+    columns: np.ndarray  # (COLOUR_SUM + C, W): sums over the run of pixels that ends in this row
+    changed: np.ndarray  # (W,) where the label changes
 
 
-def tally(
+def region_graph(
     values: np.ndarray,
     labels: np.ndarray,
     count: int,
@@ -38,7 +46,7 @@ def tally(
     *,
     boxes: np.ndarray | None = None,
     workers: int = 1,
-) -> Tally:
+) -> RegionGraph:
     """Measure (C, H, W) values under bordered (H + 2, W + 2) labels, skipping negative ones.
 
     `boxes`, if given, is (n, 4) and is widened in place to each region's top, left, bottom and right; it is for
@@ -48,47 +56,47 @@ def tally(
     boxes = np.empty((0, 4), np.int32) if boxes is None else boxes
     channels, _, width = values.shape
 
-    def measure(top: int, bottom: int) -> Tally:
-        room, found = 3 * count + 1, -1  # enough for connected regions, whose graph is planar
+    def measure(top: int, bottom: int) -> RegionGraph:
+        capacity, found = 3 * count + 1, -1  # enough for connected regions, whose graph is planar
         while found < 0:
-            empty, slots = _empty(count, COLOUR + channels, room)
-            lines, columns = np.zeros((2, 1 + channels, width)), np.zeros((COLOUR + channels, width))
-            scratch = _Scratch(lines, columns, np.empty(width, u32))
-            found = _scan(values, labels, edges, top, bottom, empty, slots, boxes, scratch)
-            room *= 4
-        return Tally(empty.regions, empty.pairs[:found], empty.borders[:found])
+            empty, slots = _empty(count, COLOUR_SUM + channels, capacity)
+            lines, columns = np.zeros((2, 1 + channels, width)), np.zeros((COLOUR_SUM + channels, width))
+            scratch = _Scratch(lines, columns, np.empty(width, np.uint32))
+            found = _scan_rows(values, labels, edges, top, bottom, empty, slots, boxes, scratch)
+            capacity *= 4
+        return RegionGraph(empty.regions, empty.pairs[:found], empty.borders[:found])
 
     first, *others = parts = parallel.run(measure, parallel.bands(values.shape[1:], 3 * count), workers)
     if not others:
         return first
     pairs, borders = np.concatenate([p.pairs for p in parts]), np.concatenate([p.borders for p in parts])
-    stacked = Tally(sum((part.regions for part in others), first.regions), pairs, borders)
+    stacked = RegionGraph(sum((part.regions for part in others), first.regions), pairs, borders)
     return contract(stacked, np.arange(count, dtype=np.int32), count)
 
 
-def contract(graph: Tally, renamed: np.ndarray, count: int) -> Tally:
-    """The tally after each region `i` has become part of region ``renamed[i]``."""
+def contract(graph: RegionGraph, mapping: np.ndarray, count: int) -> RegionGraph:
+    """The graph after each region `i` has become part of region ``mapping[i]``."""
     empty, slots = _empty(count, graph.regions.shape[1], len(graph.pairs))
-    found = _contract(*graph, renamed, *empty, slots)
-    return Tally(empty.regions, empty.pairs[:found], empty.borders[:found])
+    found = _contract(*graph, mapping, *empty, slots)
+    return RegionGraph(empty.regions, empty.pairs[:found], empty.borders[:found])
 
 
 def mean_colours(regions: np.ndarray) -> np.ndarray:
-    """(n, C) from rows of a tally."""
-    return regions[:, COLOUR:] / np.maximum(regions[:, AREA, None], 1)
+    """(n, C) from rows of the table of regions."""
+    return regions[:, COLOUR_SUM:] / np.maximum(regions[:, AREA, None], 1)
 
 
 def colour_variances(regions: np.ndarray) -> np.ndarray:
-    """(n,) from rows of a tally, summed over the channels."""
-    return np.maximum(regions[:, SQUARES] / np.maximum(regions[:, AREA], 1) - (mean_colours(regions) ** 2).sum(1), 0)
+    """(n,) from rows of the table of regions, summed over the channels."""
+    return np.maximum(regions[:, SQUARE_SUM] / np.maximum(regions[:, AREA], 1) - (mean_colours(regions) ** 2).sum(1), 0)
 
 
-def shrunk(graph: Tally, factor: int) -> Tally:
-    """The tally as it would be on an image this many times smaller each way."""
+def scaled_down(graph: RegionGraph, factor: int) -> RegionGraph:
+    """The graph as it would be on an image this many times smaller each way."""
     regions = graph.regions / factor**2
-    regions[:, [ROW, COL]] /= factor
-    regions[:, FRAME] *= factor
-    return Tally(regions, graph.pairs, graph.borders / factor)
+    regions[:, [ROW_SUM, COL_SUM]] /= factor
+    regions[:, FRAME_LENGTH] *= factor
+    return RegionGraph(regions, graph.pairs, graph.borders / factor)
 
 
 def empty_boxes(count: int, shape: tuple[int, ...]) -> np.ndarray:
@@ -97,22 +105,22 @@ def empty_boxes(count: int, shape: tuple[int, ...]) -> np.ndarray:
 
 
 @kernel(inline=True)
-def widen(box: np.ndarray, row: int, col: int) -> None:
+def extend_box(box: np.ndarray, row: int, col: int) -> None:
     """Make a box of top, left, bottom and right hold a pixel."""
     box[0], box[1], box[2], box[3] = min(box[0], row), min(box[1], col), max(box[2], row + 1), max(box[3], col + 1)
 
 
-def _empty(count: int, columns: int, room: int) -> tuple[Tally, np.ndarray]:
-    """A tally with room for so many borders, and a hash table that is at most half full with them."""
-    empty = Tally(np.zeros((count, columns)), np.empty((room, 2), np.int32), np.zeros((room, 3)))
-    return empty, np.zeros(2 << room.bit_length(), np.int32)
+def _empty(count: int, columns: int, capacity: int) -> tuple[RegionGraph, np.ndarray]:
+    """An empty graph with room for `capacity` borders, and a hash table that they fill at most half."""
+    empty = RegionGraph(np.zeros((count, columns)), np.empty((capacity, 2), np.int32), np.zeros((capacity, 3)))
+    return empty, np.zeros(2 << capacity.bit_length(), np.int32)
 
 
 @kernel(inline=True)
-def _find(a: int, b: int, pairs: np.ndarray, slots: np.ndarray, found: int) -> int:
+def _border_index(a: int, b: int, pairs: np.ndarray, slots: np.ndarray, found: int) -> int:
     """The row of a pair. A new pair takes row `found`. A slot holds a row plus one, or zero while it is free."""
     a, b = min(a, b), max(a, b)
-    slot = (a * 0x9E3779B1 + b * 0x85EBCA77) >> 12
+    slot = (int(a) * 0x9E3779B1 + int(b) * 0x85EBCA77) >> 12
     while True:
         slot = (slot + 1) & (len(slots) - 1)
         row = slots[u32(slot)] - 1
@@ -124,24 +132,24 @@ def _find(a: int, b: int, pairs: np.ndarray, slots: np.ndarray, found: int) -> i
 
 
 @kernel(fast=True)
-def _scan(
+def _scan_rows(
     values: np.ndarray,
     labels: np.ndarray,
     edges: np.ndarray,
     top: int,
     bottom: int,
-    graph: Tally,
+    graph: RegionGraph,
     slots: np.ndarray,
     boxes: np.ndarray,
     scratch: _Scratch,
 ) -> int:
-    """Sum down the columns, which vectorises, and hand a column's sum to its region only where the label changes.
+    """Sum down the columns, which vectorises, and add a column's sum to its region only where the label changes.
 
     Returns the number of borders, or -1 if there is no room for them.
     """
     regions, pairs, borders = graph
-    lines, columns, listed = scratch
-    width, found = len(listed), 0
+    lines, columns, changed = scratch
+    width, found = len(changed), 0
     for row in range(top - 1, bottom):
         line, next_line = lines[row & 1], lines[(row + 1) & 1]
         _load(values, edges, min(row + 1, values.shape[1] - 1), next_line)
@@ -153,16 +161,16 @@ def _scan(
             others, beyond = (below[1:], next_line) if down else (here[2:], line)
             everywhere, changes = down and row == bottom - 1, 0
             for col in range(width):
-                listed[u32(changes)] = col
+                changed[u32(changes)] = col
                 changes += (here[col + 1] != others[col]) | everywhere
             for change in range(changes):
-                col = listed[change]
+                col = changed[change]
                 label, other = here[col + 1], others[col]
                 if down:
-                    _hand_over(columns, label, row, col, regions, boxes)
+                    _flush_run(columns, label, row, col, regions, boxes)
                 if (label < 0) | (other < 0) | (label == other):
                     continue
-                border = u32(_find(label, other, pairs, slots, found))
+                border = u32(_border_index(label, other, pairs, slots, found))
                 found += border == found
                 if found == len(pairs):
                     return -1
@@ -170,8 +178,8 @@ def _scan(
                 for channel in range(len(line) - 1):
                     step += (line[channel + 1, col] - beyond[channel + 1, across]) ** 2
                 borders[border, LENGTH] += 1
-                borders[border, STRENGTH] += 0.5 * (line[0, col] + beyond[0, across])
-                borders[border, CONTRAST] += np.sqrt(f32(step))
+                borders[border, STRENGTH_SUM] += 0.5 * (line[0, col] + beyond[0, across])
+                borders[border, CONTRAST_SUM] += np.sqrt(f32(step))
     return found
 
 
@@ -188,32 +196,33 @@ def _load(values: np.ndarray, edges: np.ndarray, row: int, line: np.ndarray) -> 
 def _accumulate(line: np.ndarray, above: np.ndarray, here: np.ndarray, below: np.ndarray, columns: np.ndarray) -> None:
     for col in range(line.shape[1]):
         columns[AREA, col] += 1
-        columns[FRAME, col] += (here[col] < 0) + (here[col + 2] < 0) + (above[col + 1] < 0) + (below[col + 1] < 0)
+        beside = int(here[col] < 0) + int(here[col + 2] < 0)
+        columns[FRAME_LENGTH, col] += beside + int(above[col + 1] < 0) + int(below[col + 1] < 0)
     for col in range(line.shape[1]):
-        columns[EDGES, col] += line[0, col]
+        columns[EDGE_SUM, col] += line[0, col]
     for channel in range(len(line) - 1):
         for col in range(line.shape[1]):
-            columns[COLOUR + channel, col] += line[channel + 1, col]
-            columns[SQUARES, col] += line[channel + 1, col] ** 2
+            columns[COLOUR_SUM + channel, col] += line[channel + 1, col]
+            columns[SQUARE_SUM, col] += line[channel + 1, col] ** 2
 
 
 @kernel(fast=True, inline=True)
-def _hand_over(columns: np.ndarray, label: int, row: int, col: int, regions: np.ndarray, boxes: np.ndarray) -> None:
+def _flush_run(columns: np.ndarray, label: int, row: int, col: int, regions: np.ndarray, boxes: np.ndarray) -> None:
     """Move the sums of a run of pixels that ends at (row, col) to their region."""
     area = columns[AREA, col]
     if label >= 0:
         sums = regions[u32(label)]
         sums[AREA] += area
         sums[MASS] += area
-        sums[ROW] += area * (row - 0.5 * (area - 1))
-        sums[COL] += area * col
-        for column in range(FRAME, len(sums)):
+        sums[ROW_SUM] += area * (row - 0.5 * (area - 1))
+        sums[COL_SUM] += area * col
+        for column in range(FRAME_LENGTH, len(sums)):
             sums[column] += columns[column, col]
         if len(boxes):
-            widen(boxes[u32(label)], row, col)
-            widen(boxes[u32(label)], row + 1 - int(area), col)
+            extend_box(boxes[u32(label)], row, col)
+            extend_box(boxes[u32(label)], row + 1 - int(area), col)
     columns[AREA, col] = 0
-    for column in range(FRAME, len(columns)):
+    for column in range(FRAME_LENGTH, len(columns)):
         columns[column, col] = 0
 
 
@@ -222,7 +231,7 @@ def _contract(
     old_regions: np.ndarray,
     old_pairs: np.ndarray,
     old_borders: np.ndarray,
-    renamed: np.ndarray,
+    mapping: np.ndarray,
     regions: np.ndarray,
     pairs: np.ndarray,
     borders: np.ndarray,
@@ -230,12 +239,12 @@ def _contract(
 ) -> int:
     for old in range(len(old_regions)):
         for column in range(regions.shape[1]):
-            regions[u32(renamed[old]), column] += old_regions[old, column]
+            regions[u32(mapping[old]), column] += old_regions[old, column]
     found = 0
     for old in range(len(old_pairs)):
-        a, b = renamed[u32(old_pairs[old, 0])], renamed[u32(old_pairs[old, 1])]
+        a, b = mapping[u32(old_pairs[old, 0])], mapping[u32(old_pairs[old, 1])]
         if a != b:
-            border = u32(_find(a, b, pairs, slots, found))
+            border = u32(_border_index(a, b, pairs, slots, found))
             found += border == found
             for column in range(3):
                 borders[border, column] += old_borders[old, column]

@@ -1,0 +1,56 @@
+"""Coarse-to-fine refinement: labels are enlarged level by level, with FLIC sweeps on each."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from sspx.flic.move import MEAN_COL, MEAN_ROW, SIZE, add_pixels
+from sspx.flic.sweep import Regularisation, sweep
+from sspx.inputs import pyramid
+from sspx.inputs.pyramid import Level
+from sspx.regions.connectivity import fill_unlabelled, find_unlabelled
+
+
+class SweepSchedule(NamedTuple):
+    """How to refine. The sequences start at the finest level, and their last entries serve all coarser ones."""
+
+    m: float  # FLIC's compactness: the colour distance that weighs as much as one superpixel's width
+    smoothness: Sequence[float]
+    sweeps: Sequence[int]
+
+    def at(self, compactness: float) -> "SweepSchedule":
+        """The schedule at a multiple of the default compactness. At ten times, cells are nearly square."""
+        if compactness == 1:
+            return self
+        factor = min(compactness, 4)
+        sweeps = [round(sweeps * max(factor, 1)) for sweeps in self.sweeps]  # straightening a border takes longer
+        return SweepSchedule(self.m * compactness**1.5, [smoothness * factor for smoothness in self.smoothness], sweeps)
+
+
+def refine_coarse_to_fine(
+    levels: list[Level], labels: np.ndarray, clusters: np.ndarray, schedule: SweepSchedule, workers: int
+) -> np.ndarray:
+    """Refine the bordered labels and clusters of the last level and enlarge them, level by level, to the first.
+
+    The list is emptied of all levels but the first, to free their memory.
+    """
+    count, forward = len(clusters), True
+    while True:
+        level, depth = levels[-1], len(levels) - 1
+        regularisation = Regularisation(
+            schedule.m**2 * count / level.area, schedule.smoothness[min(depth, len(schedule.smoothness) - 1)]
+        )
+        for _ in range(schedule.sweeps[min(depth, len(schedule.sweeps) - 1)]):
+            sweep(level, labels, clusters, regularisation, forward, workers)
+            forward = not forward
+        if depth == 0:
+            return labels
+        del level, levels[-1]
+        labels = pyramid.enlarge(labels, levels[-1], workers)
+        clusters[:, SIZE] *= 4
+        clusters[:, MEAN_ROW : MEAN_COL + 1] = 2 * clusters[:, MEAN_ROW : MEAN_COL + 1] + 0.5
+        if levels[-1].mask is not None:
+            unlabelled = find_unlabelled(labels)
+            fill_unlabelled(labels, count, unlabelled=unlabelled, islands=False)
+            add_pixels(levels[-1].planes, labels, unlabelled, clusters)

@@ -1,0 +1,175 @@
+"""The fitted cost of merging two superpixels: their size times the probability that they lie in different objects.
+
+The probability comes from a network with one hidden layer, which training/merging.py fits. It weighs what a fixed
+formula cannot: a step in colour means little between two textures, and a change of hue more than one of shade.
+"""
+
+from functools import cache
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from sspx import parallel
+from sspx.compiling import kernel, u32
+from sspx.inputs.pyramid import LAB_STEP
+from sspx.regions import statistics
+from sspx.regions.statistics import CONTRAST_SUM, LENGTH, STRENGTH_SUM, RegionGraph
+from sspx.weights import load_weights, sigmoid
+
+_MIN_PROBABILITY = 0.004  # keeps a sky in a few superpixels, not one
+_WARD = 3e-5  # probability added per squared CIELAB unit, so that distinct colours within one object stay apart
+_ROUNDNESS = 0.15  # the power to which a long shared border makes a merge cheaper
+_BATCH = 8000  # borders at a time, so that their features stay in the cache
+# The columns of `summarise`. The mean of each further channel follows that of b.
+_AREA, _MASS, _CENTRE_ROW, _CENTRE_COL, _PERIMETER, _MEAN_EDGE, _DEVIATION, _L, _A, _B = range(10)
+
+f32 = np.float32
+
+
+class BorderFeatures(NamedTuple):
+    """The inputs of the network, which takes their logarithms. "Small" and "large" are the two regions, by area."""
+
+    small_area: Any
+    large_area: Any
+    length: Any
+    small_perimeter_share: Any  # the border's share of the region's perimeter
+    large_perimeter_share: Any
+    lightness_step: Any  # between the two mean colours
+    chroma_step: Any  # in a, b and any further channels
+    hue_step: Any
+    chroma: Any  # of the sum of the two mean colours
+    lightness: Any
+    small_deviation: Any  # of colour within the region
+    large_deviation: Any
+    small_edge_mean: Any  # of the edge map within the region
+    large_edge_mean: Any
+    border_strength: Any  # the edge map's mean along the border
+    border_contrast: Any  # the mean step in colour across it
+    squared_distance: Any  # between the two centroids
+
+
+N_FEATURES = len(BorderFeatures._fields)
+
+
+class MergeNetwork(NamedTuple):
+    hidden: np.ndarray  # (units, N_FEATURES) float32
+    bias: np.ndarray  # (units, 1)
+    output: np.ndarray  # (units,)
+    offset: np.ndarray  # (1,)
+
+    def cost(self, graph: RegionGraph, workers: int = 1) -> np.ndarray:
+        """The cost of removing each border."""
+        summary, costs = summarise(graph), np.empty(len(graph.pairs), f32)
+
+        def fill(batch: slice) -> None:
+            table, size = border_features(summary, graph.pairs[batch], graph.borders[batch])
+            features = BorderFeatures(*table)
+            ward = _WARD * (features.lightness_step**2 + features.chroma_step**2)
+            logarithms = BorderFeatures(*np.log(table, out=table))
+            probability = self.probability(table) + ward + _MIN_PROBABILITY
+            costs[batch] = size * probability * np.exp(-_ROUNDNESS * logarithms.small_perimeter_share)
+
+        parallel.run(fill, [(slice(start, start + _BATCH),) for start in range(0, len(costs), _BATCH)], workers)
+        return costs
+
+    def probability(self, logarithms: np.ndarray) -> np.ndarray:
+        """From (N_FEATURES, E) log features, the probability that a pixel from each side lies in another object."""
+        logits = np.full(logarithms.shape[1], self.offset[0])
+        _add_units(self.hidden, self.bias, self.output, logarithms, logits)
+        return sigmoid(logits)
+
+
+def weights_path(edges: str) -> Path:
+    """The file of the network for "gradient" or "learned" edges."""
+    return Path(__file__).with_name(f"merge_cost_{edges}.npz")
+
+
+@cache
+def load_network(edges: str) -> MergeNetwork:
+    """The network for "gradient" or "learned" edges."""
+    return MergeNetwork(**load_weights(weights_path(edges)))
+
+
+def summarise(graph: RegionGraph) -> np.ndarray:
+    """Each region's area, mass, centroid, perimeter, mean edge strength, deviation of colour and mean colour."""
+    summary = np.empty(graph.regions.shape, f32)
+    _summarise(*graph, summary)
+    return summary
+
+
+def border_features(summary: np.ndarray, pairs: np.ndarray, borders: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The `BorderFeatures` of each border, as (N_FEATURES, E) positive numbers; and Ward's size, ab / (a + b)."""
+    table = np.empty((N_FEATURES + 1, len(pairs)), f32)
+    _border_features(summary, pairs, borders, table)
+    return table[:-1], table[-1]
+
+
+@kernel(fast=True)
+def _add_units(
+    hidden: np.ndarray, bias: np.ndarray, output: np.ndarray, inputs: np.ndarray, logits: np.ndarray
+) -> None:
+    """The hidden layer, without BLAS, which would start threads of its own."""
+    for start in range(0, len(logits), 256):
+        for unit in range(len(hidden)):
+            for i in range(min(256, len(logits) - start)):
+                border, total = np.uint64(start + i), bias[unit, 0]
+                for feature in range(N_FEATURES):
+                    total += hidden[unit, feature] * inputs[feature, border]
+                logits[border] += output[unit] * max(total, f32(0))
+
+
+@kernel(fast=True)
+def _summarise(regions: np.ndarray, pairs: np.ndarray, borders: np.ndarray, summary: np.ndarray) -> None:
+    for region in range(len(regions)):
+        sums, row = regions[region], summary[region]
+        share = 1 / sums[statistics.AREA]
+        variance = sums[statistics.SQUARE_SUM] * share * LAB_STEP**2
+        row[_AREA], row[_MASS] = sums[statistics.AREA], sums[statistics.MASS]
+        row[_CENTRE_ROW], row[_CENTRE_COL] = sums[statistics.ROW_SUM] * share, sums[statistics.COL_SUM] * share
+        row[_PERIMETER], row[_MEAN_EDGE] = sums[statistics.FRAME_LENGTH], sums[statistics.EDGE_SUM] * share
+        for channel in range(len(sums) - statistics.COLOUR_SUM):
+            mean = sums[statistics.COLOUR_SUM + channel] * share * LAB_STEP
+            row[_L + channel] = mean
+            variance -= mean**2
+        row[_DEVIATION] = np.sqrt(max(variance, 0))
+    for border in range(len(pairs)):
+        summary[u32(pairs[border, 0]), _PERIMETER] += borders[border, LENGTH]
+        summary[u32(pairs[border, 1]), _PERIMETER] += borders[border, LENGTH]
+
+
+@kernel(fast=True)
+def _border_features(summary: np.ndarray, pairs: np.ndarray, borders: np.ndarray, table: np.ndarray) -> None:
+    for border in range(len(pairs)):
+        first, second, length = u32(pairs[border, 0]), u32(pairs[border, 1]), f32(borders[border, LENGTH])
+        swap = summary[first, _AREA] > summary[second, _AREA]
+        small, large = summary[second if swap else first], summary[first if swap else second]
+        chroma_step = f32(0)
+        for column in range(_A, len(small)):
+            chroma_step += (small[column] - large[column]) ** 2
+        a, b = small[_A] + large[_A], small[_B] + large[_B]
+        chroma = np.sqrt(a * a + b * b) + f32(4)
+        down, across = small[_CENTRE_ROW] - large[_CENTRE_ROW], small[_CENTRE_COL] - large[_CENTRE_COL]
+        # The constants keep the logarithms finite, and are about what noise alone would give.
+        features = BorderFeatures(
+            small_area=small[_AREA],
+            large_area=large[_AREA],
+            length=length,
+            small_perimeter_share=length / small[_PERIMETER],
+            large_perimeter_share=length / large[_PERIMETER],
+            lightness_step=abs(small[_L] - large[_L]) + f32(1),
+            chroma_step=np.sqrt(chroma_step) + f32(0.5),
+            hue_step=abs(small[_A] * large[_B] - small[_B] * large[_A]) / chroma + f32(0.25),
+            chroma=chroma,
+            lightness=abs(small[_L] + large[_L]) + f32(20),
+            small_deviation=small[_DEVIATION] + f32(0.5),
+            large_deviation=large[_DEVIATION] + f32(0.5),
+            small_edge_mean=small[_MEAN_EDGE] + f32(0.005),
+            large_edge_mean=large[_MEAN_EDGE] + f32(0.005),
+            border_strength=f32(borders[border, STRENGTH_SUM]) / length + f32(0.005),
+            border_contrast=f32(borders[border, CONTRAST_SUM] * LAB_STEP) / length + f32(0.5),
+            squared_distance=down**2 + across**2 + f32(1),
+        )
+        for feature in range(N_FEATURES):
+            table[feature, border] = features[feature]
+        table[N_FEATURES, border] = small[_MASS] * large[_MASS] / (small[_MASS] + large[_MASS])

@@ -1,0 +1,32 @@
+"""The last step of every method: exactly the count that was asked for."""
+
+import numpy as np
+
+from sspx.errors import ArgumentError
+from sspx.regions.connectivity import fill_unlabelled
+from sspx.regions.merging import colour_cost, merge, relabel
+from sspx.regions.statistics import region_graph
+from sspx.request import Request
+
+
+def enforce_count(request: Request, labels: np.ndarray, count: int) -> np.ndarray | None:
+    """Label the mask's missed islands and merge away any surplus, in place; return any relabelling."""
+    if request.level.mask is not None:
+        count = fill_unlabelled(labels, count, islands=True)
+    if count > request.n_segments:
+        graph = region_graph(request.level.planes[:, 1:-1, 1:-1], labels, count, None, workers=request.workers)
+        graph, mapping = merge(graph, request.n_segments, colour_cost)
+        refuse_islands(len(graph.regions), request.n_segments)
+        relabel(labels, mapping, request.workers)
+        return mapping
+    return None
+
+
+def refuse_islands(count: int, n_segments: int) -> None:
+    """Merging ends above the count only where no two regions touch."""
+    if count > n_segments:
+        raise ArgumentError(
+            "mask",
+            f"has {count} separate islands, and each needs a superpixel; "
+            f"raise `n_segments` from {n_segments} or remove the smallest islands",
+        )
