@@ -3,6 +3,7 @@
 import numpy as np
 
 from sspx.errors import ArgumentError
+from sspx.inputs.pyramid import OUTSIDE
 from sspx.regions.connectivity import fill_unlabelled
 from sspx.regions.merging import colour_cost, merge, relabel
 from sspx.regions.statistics import region_graph
@@ -13,13 +14,24 @@ def enforce_count(request: Request, labels: np.ndarray, count: int) -> np.ndarra
     """Label the mask's missed islands and merge away any surplus, in place; return any relabelling."""
     if request.level.mask is not None:
         count = fill_unlabelled(labels, count, islands=True)
-    if count > request.n_segments:
-        graph = region_graph(request.level.planes[:, 1:-1, 1:-1], labels, count, None, workers=request.workers)
-        graph, mapping = merge(graph, request.n_segments, colour_cost)
-        refuse_islands(len(graph.regions), request.n_segments)
-        relabel(labels, mapping, request.workers)
-        return mapping
-    return None
+    if count <= request.n_segments:
+        return None
+    mapping = merge_surplus(request, labels, count, request.level.shape[0])
+    refuse_islands(int(mapping.max()) + 1, request.n_segments)
+    return mapping
+
+
+def merge_surplus(request: Request, labels: np.ndarray, count: int, height: int) -> np.ndarray:
+    """Merge towards the count among the superpixels in the first `height` rows, in place; return the relabelling."""
+    window = (
+        labels
+        if height == request.level.shape[0]
+        else np.pad(labels[: height + 1], ((0, 1), (0, 0)), constant_values=OUTSIDE)
+    )
+    graph = region_graph(request.level.planes[:, 1 : height + 1, 1:-1], window, count, None, workers=request.workers)
+    mapping = merge(graph, request.n_segments, colour_cost)[1]
+    relabel(labels, mapping, request.workers)
+    return mapping
 
 
 def refuse_islands(count: int, n_segments: int) -> None:
