@@ -5,7 +5,7 @@ from collections import defaultdict
 
 import numpy as np
 from scipy import ndimage
-from skimage.measure import label as pieces_of
+from skimage.measure import label as components_of
 
 
 def assert_exact(labels, count, mask=None, start=0):
@@ -14,7 +14,11 @@ def assert_exact(labels, count, mask=None, start=0):
     assert labels.dtype == np.int32
     assert (labels[~mask] == start - 1).all()
     assert np.array_equal(np.unique(labels[mask]), start + np.arange(count))
-    assert pieces_of(labels - start + 1, connectivity=1).max() == count
+    assert components_of(labels - start + 1, connectivity=1).max() == count
+
+
+def bordered(labels):
+    return np.pad(labels.astype(np.int32), 1, constant_values=-1)
 
 
 def accuracy(labels, truth):
@@ -55,7 +59,7 @@ def borders(image, labels):
     return steps
 
 
-def seeds(planes, labels):
+def clusters(planes, labels):
     """Area, mean row, mean column and mean colour of each label of an (H, W) image."""
     rows = []
     for k in range(labels.max() + 1):
@@ -64,15 +68,15 @@ def seeds(planes, labels):
     return np.array(rows)
 
 
-def flic_round(planes, labels, stiffness, eight):
-    """One round of Zhao et al., with every seed measured afresh for every pixel."""
+def flic_round(planes, labels, spatial_weight, eight):
+    """One round of Zhao et al., with every cluster measured afresh for every pixel."""
     labels, count = labels.copy(), labels.max() + 1
     steps = [(0, -1), (0, 1), (-1, 0), (1, 0)] + eight * [(-1, -1), (-1, 1), (1, -1), (1, 1)]
     for own in sorted(range(count), key=lambda k: -planes[:, labels == k].var(1).sum()):
         for direction in (1, -1):
             for row, col in np.argwhere(labels == own)[::direction]:
-                table, around = seeds(planes, labels), np.pad(labels, 1, constant_values=own)
-                distance = stiffness * ((table[:, 1:3] - (row, col)) ** 2).sum(1)
+                table, around = clusters(planes, labels), np.pad(labels, 1, constant_values=own)
+                distance = spatial_weight * ((table[:, 1:3] - (row, col)) ** 2).sum(1)
                 distance += ((table[:, 3:] - planes[:, row, col]) ** 2).sum(1)
                 if table[own, 0] > 1:
                     options = [own] + [around[row + 1 + down, col + 1 + across] for down, across in steps]
@@ -88,7 +92,7 @@ def stays_whole(window):
 
 
 def unet(weights, x):
-    """The edge detector's log-odds, on (3, H, W) input with sides divisible by 16."""
+    """The edge detector's logits, on (3, H, W) input with sides divisible by 16."""
 
     def layer(name, x, floor=0):
         kernels, biases = weights[f"{name}.weight"].astype(float), weights[f"{name}.bias"]
@@ -103,3 +107,31 @@ def unet(weights, x):
         return x + layer(f"narrow.{depth}", coarse).repeat(2, 1).repeat(2, 2)
 
     return layer("last", layer("finish", context(layer("first", x), 0)), -np.inf)[0]
+
+
+def lucas_kanade(before, after, labels, shift, noise):
+    """Each label's robust normal equations for a further shift, between bordered (3, H + 2, W + 2) planes."""
+    count = labels.max() + 1
+    matrices, vectors = np.zeros((count, 2, 2)), np.zeros((count, 2))
+    slopes = np.stack(np.gradient(before, axis=(1, 2)), -1)
+    for pixel in np.argwhere(labels >= 0):
+        label, (row, col) = labels[tuple(pixel)], pixel + 1
+        target = pixel + 1 + shift[label]
+        if (target >= 1).all() and (target <= labels.shape).all():
+            error = before[:, row, col] - [ndimage.map_coordinates(p, target[:, None], order=1)[0] for p in after]
+            weight, slope = noise**2 / (error @ error + noise**2), slopes[:, row, col]
+            matrices[label] += weight * slope.T @ slope
+            vectors[label] += weight * slope.T @ error
+    return matrices, vectors
+
+
+def warp(before, after, labels, shift):
+    """Labels moved by whole pixels; where several arrive the best colour match wins, and where none does it is -1."""
+    arrivals = defaultdict(list)
+    for pixel in np.argwhere(labels >= 0):
+        label = labels[tuple(pixel)]
+        target = tuple(pixel + shift[label])
+        if 0 <= target[0] < labels.shape[0] and 0 <= target[1] < labels.shape[1]:
+            arrivals[target].append((np.abs(before[:, *pixel] - after[:, *target]).sum(), label))
+    best = [min(arrivals[p], key=lambda arrival: arrival[0], default=(0, -1))[1] for p in np.ndindex(labels.shape)]
+    return np.reshape(best, labels.shape)

@@ -69,3 +69,10 @@ def test_missing_and_misshapen_files_are_named(data):
     (data / "truth/b.png").unlink()
     with pytest.raises(ValueError, match=r"no file for b\.png"):
         evaluate(["flic"], data)
+
+
+def test_limit_is_a_count_of_images(data):
+    assert [score.image for score in evaluate({"theirs": data / "theirs/fine"}, data, limit=1).scores] == ["=1+1.png"]
+    for limit in (0, -1, False):
+        with pytest.raises(sspx.ArgumentError, match=r"^limit must"):
+            evaluate(["flic"], data, limit=limit)

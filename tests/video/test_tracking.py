@@ -17,7 +17,7 @@ def assert_whole(labels, n_segments):
     assert len(np.unique(labels[labels >= 0])) == measure.label(labels + 1, connectivity=1).max() == n_segments
 
 
-def test_labels_follow_a_pan_and_newborns_get_new_numbers():
+def test_labels_follow_a_pan_and_new_ones_get_unused_numbers():
     frames = (SCENE[40 + 2 * t : 200 + 2 * t, 100 + 5 * t : 300 + 5 * t] for t in count())  # endless, so it is lazy
     clip, used = list(islice(sspx.segment_video(frames, 80), 9)), set()
     assert (clip[0][16:, 40:] == clip[8][:-16, :-40]).mean() > 0.8
@@ -34,8 +34,8 @@ def test_labels_stay_on_an_object_that_moves_against_its_background():
         masks.append(np.pad(disc, ((50, 50), (20 + 7 * t, 160 - 7 * t))))
         frames[-1][masks[-1]] = SCENE[350:410, 130:190][disc]
     first, *_, last = sspx.segment_video(frames, 80)
-    warped = np.isin(last, np.flatnonzero(sspx.pool(masks[0], first) > 0.5))
-    assert (warped & masks[-1]).sum() / (warped | masks[-1]).sum() > 0.85
+    followed = np.isin(last, np.flatnonzero(sspx.pool(masks[0], first) > 0.5))
+    assert (followed & masks[-1]).sum() / (followed | masks[-1]).sum() > 0.85
 
 
 def test_a_cut_starts_afresh_but_sensor_noise_does_not():
@@ -67,3 +67,17 @@ def test_every_frame_has_the_count(height, width, share, channels, masked):
 def test_a_frame_of_another_size_is_named():
     with pytest.raises(ValueError, match="frame 1"):
         list(sspx.segment_video([SCENE[:20], SCENE[:21]], 5))
+
+
+def test_what_a_frame_hides_changes_nothing_when_the_mask_moves():
+    def clip(hidden_value):
+        for t in range(4):
+            frame = np.ma.array(SCENE[:90, 2 * t : 120 + 2 * t] / 255)
+            frame[20:50, 25 * t : 25 * t + 30] = np.ma.masked
+            frame.data[frame.mask] = hidden_value
+            yield frame
+
+    first, second = (np.stack(list(sspx.segment_video(clip(value), 30))) for value in (np.nan, 1))
+    assert np.array_equal(first, second)
+    assert np.array_equal(first < 0, [frame.mask[..., 0] for frame in clip(0)])
+    assert len(np.intersect1d(first[0], first[1])) > 20

@@ -66,3 +66,17 @@ def test_nan_is_allowed_only_where_labels_are_negative():
 def test_wrong_labels_are_refused(labels, named):
     with pytest.raises(ValueError, match=named):
         sspx.measure_regions([[1, 2]], labels)
+
+
+@pytest.mark.parametrize("dtype", ["?", "u1", "i1", "u2", "i4", "i8", "u8", "f2", "f4", "f8"])
+@pytest.mark.parametrize("fill", [-9999.0, -9999, 70001, 0.1, -1, 255, 2**24 + 1, -3.4028235e38, 1e300, np.inf, np.nan])
+def test_paint_keeps_both_the_values_and_the_fill_exactly(dtype, fill):
+    values = np.array([1, 127]).astype(dtype)
+    np.testing.assert_equal(sspx.paint(values, [[0, 1, -1]], fill=fill)[0].tolist(), [*values.tolist(), fill])
+
+
+def test_paint_keeps_a_dtype_that_holds_the_fill_and_refuses_to_round():
+    for dtype, fill in (("u1", 255), ("i1", 127), ("i2", -9999.0), ("f4", -9999.0), ("f2", np.nan)):
+        assert sspx.paint(np.ones(1, dtype), [[0, -1]], fill=fill).dtype == dtype
+    with pytest.raises(sspx.ArgumentError, match=r"^fill"):
+        sspx.paint([2**60 + 1], [[0, -1]], fill=np.nan)
