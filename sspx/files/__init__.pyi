@@ -8,6 +8,7 @@ from .formats import IMAGE_SUFFIXES as IMAGE_SUFFIXES
 from .formats import LABEL_SUFFIXES as LABEL_SUFFIXES
 from .formats import STACK_SUFFIXES as STACK_SUFFIXES
 from .formats import WRITABLE_SUFFIXES as WRITABLE_SUFFIXES
+from .formats import format_to_write as format_to_write
 from .formats import list_files as list_files
 from .georeference import Georeference as Georeference
 from .meaning import Cicp as Cicp

@@ -4,28 +4,31 @@ import contextlib
 from collections.abc import Callable, Iterator, Sequence
 from fractions import Fraction
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
+from sspx.errors import ArgumentError
 from sspx.extras import require
 from sspx.files.atomic import PathLike, atomic_path
 from sspx.files.formats import CLIP_SUFFIXES, IMAGE_SUFFIXES, is_video, list_files
-from sspx.files.readers.decoding import RefusalError, check_size, decoding
+from sspx.files.raster import Raster
+from sspx.files.readers.decoding import naming
+from sspx.files.readers.video import decode_video, length_and_rate
 from sspx.files.reading import open_frames, raster_at, read_image
 
 DEFAULT_RATE = 25.0
 
 # Thin lines need far more bits than the encoders' default rates, which are set for natural video.
 _BITS_PER_PIXEL = 0.6
-# For H.264 and VP9, whose defaults would take longer than the superpixels. Each ignores the other's.
-_QUICK_ENCODING = {"preset": "veryfast", "deadline": "realtime", "cpu-used": "8"}
-# FFmpeg takes the end of a cut file for the end of the clip. Whole clips miss their stated duration by less than this.
-_SLACK_SECONDS = 1
+# For H.264 and VP9, whose defaults would take longer than the superpixels.
+_QUICK_ENCODING = {"libx264": {"preset": "veryfast"}, "libvpx-vp9": {"deadline": "realtime", "cpu-used": "8"}}
+# FFmpeg's codes. The colour matrix is BT.601's because AVI cannot name one, and that is what FFmpeg then assumes.
+_BT709, _BT601, _LIMITED_RANGE = 1, 6, 1
 
 
 class Clip(NamedTuple):
-    """Frames that are decoded one at a time, their number if it is known, and frames per second."""
+    """Frames that are decoded one at a time, their number if it is known, and the average frames per second."""
 
     frames: Iterator[np.ndarray]
     length: int | None
@@ -35,8 +38,8 @@ class Clip(NamedTuple):
 def read_clip(source: PathLike | Sequence[PathLike]) -> Clip:
     """Open a video file, an animation, a TIFF stack, a folder of frames or a list of image files.
 
-    Frames come upright, and lazily. A folder is read in counting order: frame2 before frame10. Video files need the
-    ``video`` extra.
+    Frames come lazily, as a player shows them: upright, in sRGB and all of one size. Video of more than 8 bits gives
+    uint16. A folder is read in counting order: frame2 before frame10. Video files need the ``video`` extra.
 
     Examples
     --------
@@ -58,50 +61,24 @@ def read_clip(source: PathLike | Sequence[PathLike]) -> Clip:
             )
         return read_clip(files)
     if path.suffix.lower() in IMAGE_SUFFIXES and not is_video(path):
-        return Clip(_read_pages(path), None, DEFAULT_RATE)
-    with _open_video(path) as stream:
-        return Clip(_decode_video(path), stream.frames or None, float(stream.average_rate or DEFAULT_RATE))
+        with open_frames(path) as frames:
+            seconds = sum(map(frames.seconds, range(frames.total))) if frames.seconds else None
+        return Clip(_images(_pages(path), path), frames.total, frames.total / seconds if seconds else DEFAULT_RATE)
+    length, rate = length_and_rate(path)
+    return Clip(_images(decode_video(path), path), length, rate or DEFAULT_RATE)
 
 
-def _read_pages(path: Path) -> Iterator[np.ndarray]:
+def _pages(path: Path) -> Iterator[Raster]:
     with open_frames(path) as frames:
         for index in range(frames.total):
-            yield raster_at(frames, index).image()
+            yield raster_at(frames, index)
 
 
-@contextlib.contextmanager
-def _open_video(path: Path) -> Iterator[Any]:
-    av = require("av", "video")
-    # An open file and no protocols: FFmpeg would otherwise follow the addresses in a name or a playlist.
-    with path.open("rb") as file, decoding(path):
-        try:
-            container = av.open(file, options={"protocol_whitelist": "none"})
-        except av.InvalidDataError:
-            raise RefusalError("it is not a video, or it is cut short") from None
-        with container:
-            if not container.streams.video:
-                raise RefusalError("it holds no video")
-            yield container.streams.best("video")
-
-
-def _decode_video(path: Path) -> Iterator[np.ndarray]:
-    with _open_video(path) as stream:
-        count, reached = 0, 0.0
-        for packet in stream.container.demux(stream):
-            if packet.is_corrupt:
-                raise EOFError(f"it ends inside a frame, after {count} whole ones")
-            reached = max(reached, float(((packet.pts or packet.dts or 0) + (packet.duration or 0)) * stream.time_base))
-            for frame in packet.decode():
-                check_size(frame.height, frame.width)
-                count += 1
-                yield np.ascontiguousarray(np.rot90(frame.to_ndarray(format="rgb24"), round(frame.rotation / 90)))
-        if not count or reached < _stated_seconds(stream) - _SLACK_SECONDS:
-            raise EOFError(f"it ends early, after {count} frames")
-
-
-def _stated_seconds(stream: Any) -> float:
-    hours, minutes, seconds = map(float, stream.metadata.get("DURATION", "0:0:0").split(":"))  # Matroska's way
-    return float((stream.duration or 0) * stream.time_base) or 3600 * hours + 60 * minutes + seconds
+def _images(rasters: Iterator[Raster], path: Path) -> Iterator[np.ndarray]:
+    for raster in rasters:
+        with naming(path):
+            image = raster.image()
+        yield image
 
 
 @contextlib.contextmanager
@@ -122,18 +99,28 @@ def clip_writer(path: PathLike, *, rate: float = DEFAULT_RATE) -> Iterator[Calla
     if Path(path).suffix.lower() not in CLIP_SUFFIXES:
         raise ValueError(f"{path} must end in one of {', '.join(CLIP_SUFFIXES)}")
     if not 0 < rate <= 1000:
-        raise ValueError(f"rate must be above 0 and at most 1000 frames per second, got {rate}")
+        raise ArgumentError("rate", f"must be above 0 and at most 1000 frames per second, got {rate}")
     av = require("av", "video")
     with atomic_path(path) as draft, av.open(str(draft), "w") as container:
         stream = container.add_stream(container.default_video_codec, rate=Fraction(rate).limit_denominator(1001))
-        stream.pix_fmt, stream.options = "yuv420p", dict(_QUICK_ENCODING)
+        encoder = stream.codec_context
+        encoder.options = dict(_QUICK_ENCODING.get(encoder.name, {}))
+        encoder.pix_fmt, encoder.color_range = "yuv420p", _LIMITED_RANGE
+        encoder.colorspace, encoder.color_primaries, encoder.color_trc = _BT601, _BT709, _BT709
 
         def append(frame: np.ndarray) -> None:
+            frame = np.asarray(frame)
+            if frame.dtype != np.uint8 or frame.shape[2:] != (3,):
+                problem = f"must be uint8 of shape (H, W, 3), got {frame.dtype} of {frame.shape}; use plots.as_rgb"
+                raise ArgumentError("frame", problem)
             even = np.pad(frame, ((0, frame.shape[0] % 2), (0, frame.shape[1] % 2), (0, 0)), mode="edge")
-            if not stream.codec_context.is_open:
-                stream.height, stream.width = even.shape[:2]
-                stream.bit_rate = int(_BITS_PER_PIXEL * stream.height * stream.width * rate)
-            container.mux(stream.encode(av.VideoFrame.from_ndarray(even, format="rgb24")))
+            if not encoder.is_open:
+                encoder.height, encoder.width = even.shape[:2]
+                encoder.bit_rate = int(_BITS_PER_PIXEL * encoder.height * encoder.width * rate)
+            rgb = av.VideoFrame.from_ndarray(even, format="rgb24")
+            container.mux(
+                stream.encode(rgb.reformat(format="yuv420p", dst_colorspace="ITU601", dst_color_range="MPEG"))
+            )
 
         yield append
         container.mux(stream.encode())

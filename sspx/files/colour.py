@@ -27,7 +27,6 @@ _CHROMATICITIES = {  # the white point, then red, green and blue
     12: (_D65, *_P3),  # Display P3
 }
 _GAMMAS = {4: 2.2, 5: 2.8, 8: 1.0, 17: 2.6}
-_HDR_TRANSFERS = (16, 18)  # PQ and HLG
 
 _per_thread = threading.local()
 
@@ -37,7 +36,7 @@ def to_srgb(samples: np.ndarray, meaning: Meaning) -> np.ndarray:
     count = 1 if samples.shape[2] < 3 else 3
     if samples.dtype not in (np.uint8, np.uint16) and (meaning.profile or not meaning.cicp):
         return samples
-    if meaning.cicp and is_hdr(meaning):
+    if meaning.cicp and meaning.is_hdr:
         convert = functools.partial(_hdr_to_srgb, cicp=meaning.cicp)
     elif (profile := profile_of(meaning, grey=count == 1)) and _changes_colours(profile, count):
         convert = functools.partial(_transform, profile=profile)
@@ -46,11 +45,6 @@ def to_srgb(samples: np.ndarray, meaning: Meaning) -> np.ndarray:
     if samples.dtype.kind == "f":
         samples = stretch(samples, 1, np.uint16)
     return np.dstack([convert(samples[..., :count]), samples[..., count:]])
-
-
-def is_hdr(meaning: Meaning) -> bool:
-    """Whether the samples are coded by PQ or HLG."""
-    return not meaning.profile and meaning.cicp is not None and meaning.cicp.transfer in _HDR_TRANSFERS
 
 
 def profile_of(meaning: Meaning, *, grey: bool) -> bytes | None:

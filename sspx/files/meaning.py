@@ -9,6 +9,7 @@ from sspx.files.georeference import Georeference
 
 # Writers round float32's largest number, the commonest no-data value, to as few as six digits.
 _NEARLY_LARGEST_FLOAT32 = 3.4028e38
+_HDR_TRANSFERS = (16, 18)  # PQ and HLG
 
 
 class Cicp(NamedTuple):
@@ -68,6 +69,16 @@ class Meaning:
         stretched = self.peak is not None and self.peak < 255
         converted = self.model != "direct" or self.palette is not None or self.alpha == "premultiplied"
         return not (stretched or converted or self.profile or self.cicp or self.orientation != 1)
+
+    @property
+    def is_hdr(self) -> bool:
+        """Whether the samples are coded by PQ or HLG."""
+        return not self.profile and self.cicp is not None and self.cicp.transfer in _HDR_TRANSFERS
+
+    @property
+    def needs_conversion(self) -> str | None:
+        """The name of a colour model that RGB with an ICC profile cannot hold, if the file is in one."""
+        return "HDR colour" if self.is_hdr else {"CMYK": "CMYK", "converted": "CIELAB or YCbCr"}.get(self.model)
 
     def valid(self, samples: np.ndarray) -> np.ndarray:
         """Which pixels of (H, W, C) samples, or of any window of them, hold data.

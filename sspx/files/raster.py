@@ -72,6 +72,10 @@ class Raster:
         no_data = meaning.no_data if samples is self.samples else None  # it marks stored samples only
         return Raster(samples, replace(meaning, model="direct", no_data=no_data))
 
+    def profile(self) -> bytes | None:
+        """The file's ICC profile, or one that says the same as its code points. None stands for sRGB."""
+        return colour.profile_of(self.meaning, grey=self.samples.shape[2] < 3 and self.meaning.palette is None)
+
     def labels(self) -> np.ndarray:
         """Integers of shape (H, W): a palette's indices, grey values as stored, or a number for each colour.
 
@@ -127,7 +131,8 @@ class Raster:
     def _data(self) -> tuple[np.ndarray, np.ndarray | None]:
         """The numbers that a mask or a map is made of, and their alpha."""
         meaning = self.meaning
-        if meaning.model == "CMYK" or (meaning.palette is not None and not meaning.indices_are_data):
+        has_colour_palette = meaning.palette is not None and not meaning.indices_are_data
+        if has_colour_palette or meaning.model == "CMYK" or meaning.alpha == "premultiplied":
             direct = Raster(self.samples, replace(meaning, profile=None)).direct()
             return _split_alpha(direct.samples, direct.meaning)
         return _split_alpha(self.samples, meaning)

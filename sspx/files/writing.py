@@ -83,7 +83,7 @@ def write_raster(path: PathLike, raster: Raster) -> None:
     """
     target, direct = format_to_write(Path(path)), raster.direct()
     samples, meaning = direct.samples, direct.meaning
-    if target.name != "NumPy" and ("profile" not in target.holds or colour.is_hdr(meaning)):
+    if target.name != "NumPy" and ("profile" not in target.holds or meaning.is_hdr):
         samples, meaning = colour.to_srgb(samples, meaning), replace(meaning, profile=None, cicp=None)
     if meaning.orientation != 1:
         meaning = replace(meaning, exif=without_orientation(meaning.exif))

@@ -2,7 +2,7 @@
 
 import math
 from pathlib import Path
-from typing import Annotated, Any, Literal
+from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 import typer
 from typer import Option
@@ -15,7 +15,10 @@ from sspx.apps.cli.batches.running import Progress, run_files
 from sspx.apps.cli.commands.saliency import saliency_map
 from sspx.apps.cli.options import SALIENCY_MODELS, BatchOptions, given, load_maps, name_or_file, output
 from sspx.apps.cli.printing import MISTAKES, complain, explain, say, say_json
-from sspx.files import EXIF_SUFFIXES, LABEL_SUFFIXES, WRITABLE_SUFFIXES, atomic_path, list_files
+from sspx.files import LABEL_SUFFIXES, WRITABLE_SUFFIXES, atomic_path, format_to_write, list_files
+
+if TYPE_CHECKING:
+    from sspx.files import Raster
 
 _TARGET = "Size or quality (one at most; with none, it looks like a good JPEG)"
 _SUFFIXES = (".sspx",)
@@ -65,20 +68,61 @@ def compress(
 
 
 def _compress(task: Task, settings: dict[str, Any], progress: Progress | None) -> dict[str, Any]:
+    import numpy as np
+
     from sspx.apps import compression
 
-    image, settings = sspx.read_image(task.source), load_maps(settings)
+    raster, settings = sspx.files.read_raster(task.source), load_maps(settings)
+    metadata: dict[str, bytes] = {}
+    is_bounded = "max_error" in settings
+    if is_bounded:  # the bound is on the file's own samples, so they keep their colour space
+        if model := raster.meaning.needs_conversion:
+            raise ValueError(
+                f"--max-error cannot be kept: .sspx files do not hold {model}, and converting it to sRGB changes the "
+                "samples; use --psnr or --quality"
+            )
+        direct = raster.direct()
+        image = direct.samples[..., 0] if direct.samples.shape[2] == 1 else direct.samples
+        metadata |= given(icc_profile=direct.profile())
+    else:
+        image = np.asarray(raster.image())
     if settings.pop("keep_exif") and (exif := sspx.read_exif(task.source)):
-        settings["metadata"] = {"exif": exif}
+        metadata["exif"] = exif
     if "saliency" in settings:
-        settings["saliency"] = saliency_map(image, settings["saliency"])
-    data = compression.compress(image, progress=progress, **settings)
+        settings["saliency"] = saliency_map(raster.image(), settings["saliency"])
+    data = compression.compress(image, progress=progress, metadata=metadata, **settings)
     psnr = sspx.metrics.psnr(image, compression.decompress(data))
     with atomic_path(task.outputs["file"]) as draft:
         draft.write_bytes(data)
+    left_out = _left_out(raster, is_bounded or math.isinf(psnr), "icc_profile" in metadata)
+    if left_out:
+        complain(f"{task.outputs['file']} does not keep these of {task.source}: {', '.join(left_out)}")
     rate = 8 * len(data) / (image.shape[0] * image.shape[1])
-    summary = f"{len(data):,} bytes, {rate:.3f} bits per pixel, {'lossless' if math.isinf(psnr) else f'{psnr:.2f} dB'},"
-    return {"bytes": len(data), "bits_per_pixel": rate, "psnr": psnr, "summary": summary}
+    fidelity = f"{psnr:.2f} dB" if math.isfinite(psnr) else "the same picture" if left_out else "lossless"
+    summary = f"{len(data):,} bytes, {rate:.3f} bits per pixel, {fidelity},"
+    return {"bytes": len(data), "bits_per_pixel": rate, "psnr": psnr, "left_out": left_out, "summary": summary}
+
+
+def _left_out(raster: "Raster", is_exact: bool, has_profile: bool) -> list[str]:
+    """What an image file says that an .sspx file does not. How it stored its colours matters to exact files only."""
+    meaning, direct = raster.meaning, raster.direct()
+    bands = direct.samples.shape[2]
+    lost = {
+        "the place on the map": meaning.georeference is not None,
+        "the no-data value": meaning.no_data is not None,
+        f"the kind of band {bands}, which becomes alpha": bands in (2, 4) and direct.meaning.alpha is None,
+    }
+    if is_exact:
+        lost |= {
+            "the palette's indices": meaning.palette is not None,
+            f"the values 0 to {meaning.peak}, which are stretched": meaning.palette is None
+            and meaning.peak != direct.meaning.peak,
+            "white as zero": meaning.model == "white-is-zero",
+            "the premultiplied colours": meaning.alpha == "premultiplied",
+            "the colour space, which becomes sRGB": not has_profile
+            and bool(meaning.needs_conversion or direct.profile()),
+        }
+    return [what for what, is_lost in lost.items() if is_lost]
 
 
 def decompress(
@@ -100,16 +144,24 @@ def decompress(
 
 
 def _decompress(task: Task, _settings: dict[str, Any], _progress: Progress | None) -> dict[str, Any]:
+    import numpy as np
+
     from sspx.apps import compression
 
     data, paths = task.source.read_bytes(), task.outputs
     image = compression.decompress(data)
     if "image" in paths:
-        exif = compression.read_metadata(data).get("exif", b"")
-        if exif and paths["image"].suffix.lower() not in EXIF_SUFFIXES:
+        metadata, holds = compression.read_metadata(data), format_to_write(paths["image"]).holds
+        exif, profile = metadata.get("exif", b""), metadata.get("icc_profile")
+        if exif and "exif" not in holds:
             complain(f"{paths['image']} is written without the EXIF of {task.source}; .png would keep it")
-            exif = b""
-        sspx.write_image(paths["image"], image, exif=exif)
+        if profile and "profile" not in holds:
+            complain(f"{paths['image']} is written without the colour profile of {task.source}; .png would keep it")
+        samples = np.atleast_3d(image)
+        meaning = sspx.files.Meaning(
+            alpha="straight" if samples.shape[2] in (2, 4) else None, profile=profile, exif=exif
+        )
+        sspx.files.write_raster(paths["image"], sspx.files.Raster(samples, meaning))
     if "labels" in paths:
         sspx.write_labels(paths["labels"], compression.read_model(data).labels)
     return {"shape": image.shape, "dtype": str(image.dtype), "summary": _picture(image.shape, image.dtype)}

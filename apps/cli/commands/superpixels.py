@@ -6,7 +6,7 @@ import time
 from collections import deque
 from collections.abc import Iterable, Iterator
 from pathlib import Path
-from typing import Annotated, Any, Literal
+from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 from typer import Option
 
@@ -18,7 +18,10 @@ from sspx.apps.cli.batches.running import Progress, run_files
 from sspx.apps.cli.commands.saliency import saliency_map
 from sspx.apps.cli.options import SALIENCY_MODELS, BatchOptions, EngineOptions, given, load_maps, name_or_file, output
 from sspx.apps.cli.printing import say, say_json, working
-from sspx.files import CLIP_SUFFIXES, LABEL_SUFFIXES, STACK_SUFFIXES, WRITABLE_SUFFIXES, atomic_path
+from sspx.files import CLIP_SUFFIXES, LABEL_SUFFIXES, STACK_SUFFIXES, WRITABLE_SUFFIXES, atomic_path, list_files
+
+if TYPE_CHECKING:
+    from sspx.files import Meaning
 
 
 def segment(
@@ -67,9 +70,12 @@ def segment(
 def _segment(task: Task, settings: dict[str, Any], _: Progress | None) -> dict[str, Any]:
     import numpy as np
 
-    image, settings = sspx.read_image(task.source), load_maps(settings)
+    raster, settings = sspx.files.read_raster(task.source), load_maps(settings)
+    image, valid = raster.image(), raster.valid()
     if "no_data" in settings:
-        settings["mask"] = sspx.data_mask(image, settings.pop("no_data"), mask=settings.get("mask"))
+        valid = sspx.data_mask(raster.samples, settings.pop("no_data"), mask=valid)
+        chosen_pixels = sspx.as_mask(settings.get("mask"), valid.shape)
+        settings["mask"] = valid if chosen_pixels is None else valid & chosen_pixels
     if "saliency" in settings:
         from sspx.apps import saliency
 
@@ -81,20 +87,29 @@ def _segment(task: Task, settings: dict[str, Any], _: Progress | None) -> dict[s
 
     paths, rows = task.outputs, labels - settings["start_label"]
     if "labels" in paths:
-        sspx.write_labels(paths["labels"], labels)
+        sspx.write_labels(paths["labels"], labels, like=raster.meaning, no_data=settings["start_label"] - 1)
     if "overlay" in paths:
-        sspx.write_image(paths["overlay"], sspx.plots.draw_boundaries(image, rows))
+        _write_picture(paths["overlay"], sspx.plots.draw_boundaries(raster, rows), valid, raster.meaning)
     if "mean_colours" in paths:
-        sspx.write_image(paths["mean_colours"], sspx.plots.draw_mean_colours(image, rows))
+        _write_picture(paths["mean_colours"], sspx.plots.draw_mean_colours(raster, rows), rows >= 0, raster.meaning)
     if "graph" in paths:
         figure, axes = sspx.plots.panels(1, 1, image.shape, width=9)
-        sspx.plots.graph(image, rows, ax=axes[0, 0])
+        sspx.plots.graph(raster, rows, ax=axes[0, 0])
         sspx.plots.save(figure, paths["graph"])
     if "regions" in paths:
         table = sspx.measure_regions(image, rows)
         with atomic_path(paths["regions"]) as draft, draft.open("wb") as file:
             np.savez(file, **table._replace(label=table.label + settings["start_label"])._asdict())
     return {"shape": labels.shape, "summary": f"{settings['n_segments']:,} superpixels"}
+
+
+def _write_picture(path: Path, picture: Any, valid: Any, source: "Meaning") -> None:
+    """Write a drawing where its source lies. In a TIFF, 0 is its no-data value, so other pixels have 1 at least."""
+    import numpy as np
+
+    if valid is not None and not valid.all() and path.suffix.lower() in (".tif", ".tiff"):
+        picture = np.ma.masked_array(np.maximum(picture, 1), np.dstack([~valid] * 3))
+    sspx.write_image(path, picture, like=source)
 
 
 def video(
@@ -135,22 +150,24 @@ def video(
         contextlib.ExitStack() as files,
     ):
         clip = sspx.read_clip(inputs if len(inputs) > 1 else inputs[0])
-        add_labels = labels and files.enter_context(sspx.label_stack_writer(labels_draft))
+        source = _meaning_of_frames(inputs[0])
+        add_labels = labels and files.enter_context(
+            sspx.label_stack_writer(labels_draft, like=source, no_data=start_label - 1)
+        )
         add_picture = overlay and files.enter_context(
             sspx.clip_writer(overlay_draft, rate=clip.rate if rate is None else rate)
         )
         waiting: deque[Any] = deque()  # frames that have been read, and not yet drawn
         tracked = sspx.segment_video(_noted(itertools.islice(clip.frames, frames), waiting), **load_maps(settings))
+        contrast = engine.value_range
         for count, found in enumerate(tracked, 1):
-            frame = waiting.popleft()
+            frame, rows = waiting.popleft(), found - start_label
             if add_labels:
                 add_labels(found)
             if add_picture:
-                add_picture(
-                    sspx.plots.draw_tracks(
-                        sspx.plots.as_rgb(frame, value_range=engine.value_range), found - start_label
-                    )
-                )
+                shown = frame[..., : 1 if frame.shape[2] < 3 else 3] if _has_bands(frame, source) else frame
+                contrast = engine.value_range or _widened(contrast, shown, rows >= 0)
+                add_picture(sspx.plots.draw_tracks(sspx.plots.as_rgb(shown, value_range=contrast), rows))
             if total := frames or clip.length:
                 progress(count / total)
     seconds, outputs = time.perf_counter() - start, given(labels=labels, overlay=overlay)
@@ -160,6 +177,24 @@ def video(
         )
     else:
         say(f"{', '.join(map(str, outputs.values()))}: {count} frames of {n_segments:,} superpixels in {seconds:.1f} s")
+
+
+def _meaning_of_frames(clip: Path) -> "Meaning | None":
+    """What the first frame declares, if it is a TIFF. No other format for frames has a place or extra bands."""
+    first = list_files(clip)[0] if clip.is_dir() else clip
+    return sspx.files.read_meaning(first) if first.suffix.lower() in (".tif", ".tiff") else None
+
+
+def _has_bands(frame: Any, source: "Meaning | None") -> bool:
+    return frame.ndim == 3 and source is not None and source.alpha is None
+
+
+def _widened(seen: tuple[float, float] | None, frame: Any, mask: Any) -> tuple[float, float] | None:
+    """The range of the frames so far, which is what the engine sees. Each frame's own would flicker."""
+    if frame.dtype.name == "uint8":
+        return None
+    low, high = sspx.content_range(frame, mask=mask)
+    return (low, high) if seen is None else (min(low, seen[0]), max(high, seen[1]))
 
 
 def _noted(frames: Iterable[Any], waiting: deque[Any]) -> Iterator[Any]:

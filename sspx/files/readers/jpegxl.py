@@ -17,6 +17,7 @@ from sspx.files.readers.decoding import Frames, RefusalError, check_size
 _HEADER_BYTES = 4096
 _ASPECT_RATIOS = (0, 1, 12 / 10, 4 / 3, 3 / 2, 16 / 9, 5 / 4, 2)
 _ALPHA, _GREY, _CUSTOM, _D65, _P3, _DISPLAY_P3 = 0, 1, 2, 1, 11, 12
+_MEASUREMENTS = Cicp(transfer=8)  # imagecodecs tags all deep arrays as linear sRGB, so such samples stay as stored
 
 
 class _Bits:
@@ -63,7 +64,7 @@ def open_frames(file: BinaryIO) -> Frames:
     data = file.read()
     boxes = b"" if data.startswith(b"\xff\x0a") else data
     if find_boxes(boxes, b"jbrd"):
-        return pillow.open_frames(BytesIO(imagecodecs.jpegxl_decode_jpeg(data, numthreads=None)))
+        return pillow.open_frames(BytesIO(imagecodecs.jpegxl_decode_jpeg(data, numthreads=1)))
     parts = find_boxes(boxes, b"jxlc") + [part[4:] for part in find_boxes(boxes, b"jxlp")] if boxes else [data]
     bits = _Bits(b"".join(part[:_HEADER_BYTES] for part in parts)[2:_HEADER_BYTES])
     check_size(*bits.size())
@@ -92,7 +93,7 @@ def _read_metadata(bits: _Bits, exif: bytes) -> tuple[Meaning, bool]:
         peak=peak,
         alpha="premultiplied" if premultiplied else "straight" if extra_bands else None,
         profile=space if isinstance(space, bytes) else None,
-        cicp=space if isinstance(space, Cicp) else None,
+        cicp=space if isinstance(space, Cicp) and space != _MEASUREMENTS else None,
         exif=exif,
     )
     return meaning, animated

@@ -30,7 +30,7 @@ def test_a_folder_there_and_back(command, folder, listing):
 
 
 def test_a_task_that_fails_leaves_none_of_its_outputs(command, folder, listing, monkeypatch):
-    def refuse(path, _):
+    def refuse(path, _, **__):
         raise ValueError(f"{path} cannot hold it")
 
     monkeypatch.setattr(sspx, "write_image", refuse)  # after the labels are written
