@@ -37,22 +37,22 @@ for s in means:
     print(f"{s.method:26}{s.n_segments:6.0f}{s.achievable_accuracy:8.4f}{others}{needs}")
 
 rng = np.random.default_rng(0)
-SPOILERS = {
+DEGRADATIONS = {
     "as it is": lambda image: image,
     "grey": lambda image: image.mean(2, keepdims=True).repeat(3, 2),
     "noise, σ = 15": lambda image: image + rng.normal(0, 15, image.shape),
     "blur, σ = 2": lambda image: gaussian_filter(image, (2, 2, 0)),
     "enlarged 5 times": lambda image: np.dstack([zoom(band, 5, order=1) for band in image.transpose(2, 0, 1)]),
 }
-print("\nASA at 200 on every fifth image, spoilt")
-for (how, spoil), name in product(SPOILERS.items(), ("geodesic, learned", "geodesic", "flic")):
+print("\nASA at 200 on every fifth image, degraded")
+for (how, degrade), name in product(DEGRADATIONS.items(), ("geodesic, learned", "geodesic", "flic")):
     scores = []
     for path in sorted(images.glob("*.jpg"))[::5]:
         image = sspx.read_image(path)
-        labels = OURS[name](spoil(image).clip(0, 255).astype(np.uint8), 200)
+        labels = OURS[name](degrade(image).clip(0, 255).astype(np.uint8), 200)
         step = len(labels) // len(image)
-        people = sspx.read_ground_truth(truth / f"{path.stem}.mat")
-        scores.append(sspx.metrics.achievable_accuracy(labels[step // 2 :: step, step // 2 :: step], people))
+        truths = sspx.read_ground_truth(truth / f"{path.stem}.mat")
+        scores.append(sspx.metrics.achievable_accuracy(labels[step // 2 :: step, step // 2 :: step], truths))
     print(f"{how:18}{name:20}{np.mean(scores):.4f}")
 
 if len(sys.argv) > 2:

@@ -53,8 +53,10 @@ for method in OURS.values():
 methods = (OURS | PEERS).items()
 table("ms by size and count", SIZES, ((n, [milliseconds(m, *size) for size in SIZES.values()]) for n, m in methods))
 
-counts = (100, 1000, 10_000, 100_000)
-table("ms by count, 1920×1080", counts, ((n, [milliseconds(m, [full_hd], c) for c in counts]) for n, m in FAST.items()))
+counts, disc = (100, 1000, 10_000, 100_000), np.hypot(*np.mgrid[-540:540, -960:960]) < 900
+rows = [(name, [milliseconds(method, [full_hd], count) for count in counts]) for name, method in FAST.items()]
+rows.append(("flic, masked", [milliseconds(FAST["flic"], [full_hd], count, mask=disc) for count in counts]))
+table("ms by count, 1920×1080", counts, rows)
 
 rows = []
 for name, method in FAST.items():
@@ -66,7 +68,6 @@ for name, method in FAST.items():
     rows.append((name, [one / two, *peaks]))
 table("", ("gain of 2 workers", "bytes/px, 2 MP", "bytes/px, large"), rows)
 
-disc = np.hypot(*np.mgrid[-540:540, -960:960]) < 900
 KINDS = {
     "RGB": (full_hd, {}),
     "masked": (full_hd, {"mask": disc}),

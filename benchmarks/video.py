@@ -35,12 +35,14 @@ def track(frames):
     return list(sspx.segment_video(frames, COUNT))
 
 
-print(f"{'':14}{'carried':>9}{'fit':>7}{'afresh':>8}{'frames/s':>10}{'slic':>6}")
+print(f"{'':14}{'propagated':>11}{'fit':>7}{'afresh':>8}{'frames/s':>10}{'slic':>6}")
 for folder in sorted(path for path in Path(sys.argv[1]).iterdir() if path.is_dir()):
     frames = [sspx.read_image(path) for path in sorted(folder.glob("*.jpg"))]
     masks = [sspx.read_mask(path) for path in sorted(folder.glob("*.png"))]
     clip, afresh = track(frames), [sspx.segment(frame, COUNT) for frame in frames]
     chosen = on_object(clip[0], masks[0])
-    carried = np.mean([overlap(labels, chosen, mask) for labels, mask in zip(clip[1:], masks[1:], strict=True)])
+    propagated = np.mean([overlap(labels, chosen, mask) for labels, mask in zip(clip[1:], masks[1:], strict=True)])
     ours, theirs = len(frames) / best_seconds(partial(track, frames)), 1 / best_seconds(partial(slic, frames[0], COUNT))
-    print(f"{folder.name:14}{carried:9.3f}{fit(clip, masks):7.3f}{fit(afresh, masks):8.3f}{ours:10.0f}{theirs:6.1f}")
+    print(
+        f"{folder.name:14}{propagated:11.3f}{fit(clip, masks):7.3f}{fit(afresh, masks):8.3f}{ours:10.0f}{theirs:6.1f}"
+    )

@@ -6,6 +6,7 @@ import shutil
 import sys
 from pathlib import Path
 
+import numpy as np
 import pytest
 import skimage.data
 
@@ -32,15 +33,19 @@ PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
     "page", [p for p in PAGES if blocks(p) and p.stem != "experiments"], ids=lambda path: path.stem
 )
 def test_page_runs(page, tmp_path, monkeypatch):
-    """experiments.md needs data sets and a cluster; tests/experiments covers its calls."""
+    """experiments.md needs data sets and a cluster; the tests of tiles, scheduling and evaluation cover its calls."""
     monkeypatch.chdir(tmp_path)
     shutil.copy(Path(skimage.data.data_dir, "rocket.jpg"), "photo.jpg")
     names = {}
     exec("\n".join(blocks(page)), names)
-    assert len(names) > 2
+    assert any(isinstance(value, np.ndarray | bytes) for value in names.values())
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda path: path.stem)
 def test_links_lead_somewhere(page):
-    targets = re.findall(r"\]\((?!http|#)([^)#]+)", page.read_text(encoding="utf-8"))
-    assert [target for target in targets if not (page.parent / target).exists()] == []
+    for file, anchor in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)\)", page.read_text(encoding="utf-8")):
+        target = page.parent / file if file else page
+        assert target.exists()
+        if anchor:
+            headings = re.findall(r"^#+ (.*)", target.read_text(encoding="utf-8"), re.M)
+            assert anchor in [re.sub(r"[^\w -]", "", heading).lower().replace(" ", "-") for heading in headings]

@@ -53,8 +53,8 @@ def test_masks_seeds_and_importance_keep_the_count(options, picture, share, blur
         options = options | {"seeds": rng.permutation(np.argwhere(mask))[:9], "importance": rng.random((3, 4)) ** 6}
     labels = sspx.segment(image / 255, count, mask=mask, **options)
     naive.assert_exact(labels, count, mask)
-    spoilt = np.where(mask[..., None], image / 255, np.nan)
-    assert np.array_equal(sspx.segment(spoilt, count, mask=mask, **options), labels)
+    with_nan = np.where(mask[..., None], image / 255, np.nan)
+    assert np.array_equal(sspx.segment(with_nan, count, mask=mask, **options), labels)
     if islands > 1:
         with pytest.raises(ValueError, match=f"{islands} separate islands"):
             sspx.segment(image, islands - 1, mask=mask, **options)
