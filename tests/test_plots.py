@@ -23,6 +23,10 @@ def test_clear_pixels_are_white_and_nan_is_black():
     assert plots.as_rgb([[np.nan, 2, 4]])[0, :, 0].tolist() == [0, 0, 255]
 
 
+def test_pixels_left_out_do_not_set_the_contrast():
+    assert plots.draw_mean_colours([[-9999.0, 2, 4]], [[-1, 0, 1]])[0, :, 0].tolist() == [0, 0, 255]
+
+
 def test_the_graph_links_centroids(tmp_path):
     figure, axes = plots.panels(1, 1, LABELS.shape)
     plots.graph(np.eye(2, 4), LABELS, ax=axes[0, 0], title=r"$\not_math$")

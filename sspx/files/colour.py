@@ -76,7 +76,7 @@ def build_profile(
     if gamma := gamma or _GAMMAS.get(cicp.transfer):
         options["gamma"] = gamma
     else:
-        signal = np.linspace(0, 1, 1024)
+        signal = np.linspace(0, 1, 256)
         linear = np.where(signal <= 0.04045, signal / 12.92, ((signal + 0.055) / 1.055) ** 2.4)
         options["transferfunction"] = stretch(linear, 1, np.uint16)
     profile = imagecodecs.cms_profile("gray" if grey else "rgb", **options)

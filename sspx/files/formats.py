@@ -1,5 +1,6 @@
 """The table of formats: how each is recognised, which module reads it, and what sspx can write into it."""
 
+import functools
 import re
 from collections.abc import Collection
 from pathlib import Path
@@ -78,10 +79,17 @@ _UNREADABLE = {
 def format_of(path: Path) -> Format:
     """The format of an existing file, by its first bytes. A file that is known not to be a raster is a ValueError."""
     head = _head(path)
-    for signature, what in _UNREADABLE.items():
-        if re.match(signature, head, re.DOTALL):
-            raise ValueError(f"{path} is {what}")
-    return next((known for known in FORMATS if known.signature and re.match(known.signature, head, re.DOTALL)), _OTHER)
+    found = next((found for pattern, found in _patterns() if pattern.match(head)), _OTHER)
+    if isinstance(found, str):
+        raise ValueError(f"{path} is {found}")
+    return found
+
+
+@functools.cache
+def _patterns() -> list[tuple[re.Pattern[bytes], Format | str]]:
+    signatures: list[tuple[bytes, Format | str]] = list(_UNREADABLE.items())
+    signatures += [(known.signature, known) for known in FORMATS if known.signature]
+    return [(re.compile(signature, re.DOTALL), found) for signature, found in signatures]
 
 
 def format_to_write(path: Path) -> Format:

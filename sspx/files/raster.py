@@ -58,6 +58,8 @@ class Raster:
         their values, unless the file names a colour space: then they fill 16 bits.
         """
         samples, meaning = self.samples, self.meaning
+        if meaning.is_plain:
+            return self
         if meaning.palette is not None:
             samples, meaning = _expand_palette(samples, meaning)
         if meaning.peak and (meaning.peak < 255 or meaning.profile or meaning.cicp or meaning.model == "CMYK"):

@@ -26,13 +26,7 @@ def read_raster(path: PathLike, *, frame: int | None = None) -> Raster:
     ((500, 500, 4), 'straight')
     """
     with open_frames(Path(path)) as frames:
-        if frame is None and frames.total > 1:
-            raise RefusalError(
-                f"it holds {frames.total} frames; save one alone, or use `sspx video` or read_image(path, frame=0)"
-            )
-        if not 0 <= (frame or 0) < frames.total:
-            raise RefusalError(f"frame must be from 0 to {frames.total - 1}, got {frame}")
-        return raster_at(frames, frame or 0)
+        return _chosen_raster(frames, frame)
 
 
 def read_meaning(path: PathLike) -> Meaning:
@@ -77,7 +71,10 @@ def read_image(path: PathLike, *, frame: int | None = None) -> np.ndarray:
     >>> read_image(Path(skimage.data.data_dir, "coffee.png")).shape
     (400, 600, 3)
     """
-    return _read_view(path, Raster.image, frame)
+    with open_frames(Path(path)) as frames:
+        raster = _chosen_raster(frames.expanded or frames, frame)
+    with naming(Path(path)):
+        return raster.image()
 
 
 def read_labels(path: PathLike) -> np.ndarray:
@@ -131,8 +128,18 @@ def read_exif(path: PathLike) -> bytes:
     return without_orientation(read_meaning(path).exif)
 
 
-def _read_view(path: PathLike, view: Callable[[Raster], np.ndarray], frame: int | None = None) -> np.ndarray:
-    raster = read_raster(path, frame=frame)
+def _chosen_raster(frames: Frames, frame: int | None) -> Raster:
+    if frame is None and frames.total > 1:
+        raise RefusalError(
+            f"it holds {frames.total} frames; save one alone, or use `sspx video` or read_image(path, frame=0)"
+        )
+    if not 0 <= (frame or 0) < frames.total:
+        raise RefusalError(f"frame must be from 0 to {frames.total - 1}, got {frame}")
+    return raster_at(frames, frame or 0)
+
+
+def _read_view(path: PathLike, view: Callable[[Raster], np.ndarray]) -> np.ndarray:
+    raster = read_raster(path)
     with naming(Path(path)):
         return view(raster)
 

@@ -58,6 +58,11 @@ def test_a_cut_file_is_refused_unless_nothing_was_lost(tmp_path, name):
             np.testing.assert_array_equal(list(sspx.read_clip(tmp_path / name).frames), whole, f"{length} bytes")
 
 
+def test_a_tiff_with_a_tile_left_empty(tmp_path):
+    tifffile.imwrite(tmp_path / "a.tif", iter([STACK[0, :, :32], None]), shape=(32, 64), dtype="u1", tile=(32, 32))
+    np.testing.assert_array_equal(sspx.read_image(tmp_path / "a.tif"), np.pad(STACK[0, :, :32], ((0, 0), (0, 32))))
+
+
 def test_pages_come_in_order_however_each_is_compressed(tmp_path):
     with tifffile.TiffWriter(tmp_path / "a.tif") as file:
         for index, page in enumerate(STACK):

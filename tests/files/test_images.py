@@ -60,7 +60,8 @@ def test_a_transparent_palette_entry_becomes_alpha(tmp_path, suffix):
     picture = Image.fromarray(np.uint8([[0, 1]]), "P")
     picture.putpalette([9, 8, 7, 200, 100, 50])
     picture.save(tmp_path / f"a{suffix}", transparency=0)
-    assert sspx.read_image(tmp_path / f"a{suffix}").tolist() == [[[9, 8, 7, 0], [200, 100, 50, 255]]]
+    for image in (sspx.read_image(tmp_path / f"a{suffix}"), sspx.files.read_raster(tmp_path / f"a{suffix}").image()):
+        assert image.tolist() == [[[9, 8, 7, 0], [200, 100, 50, 255]]]
 
 
 @pytest.mark.parametrize("suffix", [".jpg", ".tif"])

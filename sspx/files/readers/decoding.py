@@ -13,12 +13,16 @@ from sspx.inputs import gate
 
 
 class Frames(NamedTuple):
-    """An open file: how many pictures it holds, and for each its meaning, its stored samples and its time on screen."""
+    """An open file: how many pictures it holds, and for each its meaning, its stored samples and its time on screen.
+
+    `expanded` is the same frames with their palette expanded, where the decoder does that faster than `Raster`.
+    """
 
     total: int
     describe: Callable[[int], Meaning]
     decode: Callable[[int], np.ndarray]
     seconds: Callable[[int], float] | None = None
+    expanded: "Frames | None" = None
 
 
 class RefusalError(ValueError):

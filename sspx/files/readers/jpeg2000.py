@@ -2,7 +2,7 @@
 
 import struct
 from io import BytesIO
-from typing import BinaryIO
+from typing import Any, BinaryIO
 
 import imagecodecs
 import numpy as np
@@ -16,7 +16,7 @@ from sspx.files.readers.decoding import Frames, check_size
 _CODESTREAM = b"\xffO\xffQ"
 _GEOJP2 = bytes.fromhex("b14bf8bd083d4b43a5ae8cd7d5a6ce03")  # a box that holds a GeoTIFF of one pixel
 _CMYK = b"\0\0\0\x0c"
-_ALPHA_TYPES = {1: "straight", 2: "premultiplied"}
+_ALPHA_TYPES: dict[int, Any] = {1: "straight", 2: "premultiplied"}
 
 
 def open_frames(file: BinaryIO) -> Frames:
@@ -32,18 +32,21 @@ def open_frames(file: BinaryIO) -> Frames:
     profile = space[3:] if space[:1] in (b"\2", b"\3") else None
     # Each band's definition is (band, type, colour), after their count.
     types = {b: t for box in find_boxes(boxes, b"jp2h", b"cdef") for b, t, _ in struct.iter_unpack(">3H", box[2:])}
+    place, is_cmyk = _georeference(boxes), space[3:7] == _CMYK
+    # Many writers leave alpha undeclared. On a map, a band that is not declared as alpha is a measurement.
+    alpha = _ALPHA_TYPES.get(types.get(bands - 1, 0)) if types or place or is_cmyk else alpha_by_count(bands)
     meaning = Meaning(
-        model="CMYK" if space[3:7] == _CMYK else "direct",
+        model="CMYK" if is_cmyk else "direct",
         peak=peak_of(precision + 1) if precision < 128 else None,  # the top bit means signed
-        alpha=alpha_by_count(bands) if bare else _ALPHA_TYPES.get(types.get(bands - 1, 0)),  # type: ignore[arg-type]
+        alpha=alpha,
         profile=profile,
-        georeference=_georeference(boxes),
+        georeference=place,
     )
 
     def decode(_: int) -> np.ndarray:
         check_size(bottom - top, right - left)
         # Given the boxes, OpenJPEG would apply a profile or convert CMYK itself. It is left to convert sYCC.
-        return imagecodecs.jpeg2k_decode(codestream if profile or meaning.model == "CMYK" else data, planar=False)
+        return imagecodecs.jpeg2k_decode(codestream if profile or is_cmyk else data, planar=False)
 
     return Frames(1, lambda _: meaning, decode)
 

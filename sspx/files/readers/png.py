@@ -28,11 +28,12 @@ def open_frames(file: BinaryIO) -> Frames:
     if b"eXIf" in chunks:  # it may follow the pixels, where Pillow has not looked yet
         picture.info["exif"] = b"Exif\0\0" + chunks[b"eXIf"]
     frames, animated = pillow.frames_of(picture), getattr(picture, "n_frames", 1) > 1
-    by_pillow = picture.mode == "P" or max(picture.size) > LIBPNG_MAX_SIDE or (animated and depth < 16)
+    fits_libpng = max(picture.size) <= LIBPNG_MAX_SIDE
+    by_pillow = picture.mode == "P" or not fits_libpng or (animated and depth < 16)
     peak = None if picture.mode == "P" else peak_of(depth)
 
     def describe(index: int) -> Meaning:
-        meaning = replace(frames.describe(index), peak=peak)
+        meaning = frames.describe(index) if peak is None else replace(frames.describe(index), peak=peak)
         if b"cICP" not in chunks:
             return meaning
         primaries, transfer, _, full_range = chunks[b"cICP"]
@@ -50,7 +51,16 @@ def open_frames(file: BinaryIO) -> Frames:
             return samples
         return np.minimum(samples, 1) if peak == 1 else samples // np.uint8(255 // peak)  # both libraries stretch
 
-    return frames._replace(describe=describe, decode=decode)
+    def describe_expanded(index: int) -> Meaning:
+        return replace(describe(index), palette=None, alpha="straight" if "transparency" in picture.info else None)
+
+    def decode_expanded(_: int) -> np.ndarray:
+        check_size(picture.height, picture.width)
+        return imagecodecs.png_decode(data)
+
+    expands = picture.mode == "P" and fits_libpng and not animated
+    expanded = Frames(1, describe_expanded, decode_expanded) if expands else None
+    return frames._replace(describe=describe, decode=decode, expanded=expanded)
 
 
 def _colour_and_exif_chunks(data: bytes) -> Iterator[tuple[bytes, bytes]]:

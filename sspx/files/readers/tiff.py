@@ -41,6 +41,8 @@ def open_frames(file: BinaryIO) -> Frames:
     stacks = main_series(tiff)
     check_whole(tiff)
     first = stacks[0]
+    if first.dtype.kind == "c":
+        raise RefusalError("it holds complex numbers; save their magnitude")
     if not _is_decoded_by_tifffile(first.keyframe):
         return _converted_frames(file, first.keyframe)
     if first.axes == "QYX" and is_far_shorter(first.shape[2], first.shape[:2]):
@@ -56,7 +58,7 @@ def open_frames(file: BinaryIO) -> Frames:
     return Frames(
         len(places),
         lambda frame: meaning_of(stacks[places[frame][0]].keyframe),
-        lambda frame: np.asarray(load(places[frame][0])[places[frame][1]]),
+        lambda frame: np.require(load(places[frame][0])[places[frame][1]], requirements=["W", "E"]),
     )
 
 
@@ -98,7 +100,8 @@ def check_whole(tiff: Any) -> None:
     # ImageJ, and tifffile if told to, describe a whole stack in its first page.
     stack, stated = tiff.series[0], (tiff.imagej_metadata or {}).get("images", 1)
     stated_bytes = stack.nbytes if stack.kind == "shaped" else stated * pages[0].nbytes
-    if len(pages) == 1 and pages[0].is_final and pages[0].dataoffsets[0] + stated_bytes > file.size:
+    is_one_block = len(pages) == 1 and pages[0].is_final and stated_bytes > pages[0].nbytes
+    if is_one_block and pages[0].dataoffsets[0] + stated_bytes > file.size:
         raise EOFError("the pixels end past the end of the file")
 
 
@@ -160,10 +163,9 @@ def _converted_frames(file: BinaryIO, page: Any) -> Frames:
     return frames._replace(describe=lambda i: replace(frames.describe(i), model="converted", georeference=place))
 
 
-def _decode(stack: Any, height: int, width: int) -> np.ndarray:
+def _decode(stack: Any, height: int, width: int, *, mapped: bool = False) -> np.ndarray:
     check_size(height, width)
-    many = count_frames(stack) > 1 and stack.shape[:2] != (height, width)
-    samples = stack.asarray(out="memmap" if many else None)
+    samples = stack.asarray(out="memmap" if mapped else None)
     return samples.view(np.uint8) if samples.dtype == bool else samples
 
 
@@ -171,4 +173,5 @@ def _decode_frames(stack: Any) -> np.ndarray:
     """A series or a page as (frames, H, W, C)."""
     height, width = stack.keyframe.imagelength, stack.keyframe.imagewidth
     order = sorted(range(stack.ndim), key=lambda axis: _PICTURE_AXES.find(stack.axes[axis]))
-    return _decode(stack, height, width).transpose(order).reshape(count_frames(stack), height, width, -1)
+    samples = _decode(stack, height, width, mapped=count_frames(stack) > 1)
+    return samples.transpose(order).reshape(count_frames(stack), height, width, -1)
