@@ -31,8 +31,8 @@ for name, segment in METHODS.items():
     for image in images:
         for point, count in zip(points, COUNTS, strict=True):
             labels = segment(image, count)
-            miss = compression.approximate(image, labels) - image.astype(float)
-            point += len(np.unique(labels)), np.sqrt(np.mean(miss**2))
+            error = compression.approximate(image, labels) - image.astype(float)
+            point += len(np.unique(labels)), np.sqrt(np.mean(error**2))
     axes.plot(*points.T / len(images), "o-", label=name)
 axes.legend()
 sspx.plots.save(figure, sys.argv[1] if len(sys.argv) > 1 else "compression_error.png", dpi=90)

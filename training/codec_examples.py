@@ -3,10 +3,10 @@
     python training/codec_examples.py BSDS500 EXAMPLES [--count 600] [--seed 0] [--synthetic 0.2]
 
 Each run adds SEED.decisions.npz (every decision of the range coder, with its context) and SEED.pictures.npz (what the
-restoring network sees, and what it should add) to the folder EXAMPLES. The examples depend on the current networks, so
-the shipped ones come from a few rounds of making examples and training.
+restoration network sees, and what it should add) to the folder EXAMPLES. The examples depend on the current networks,
+so the shipped ones come from a few rounds of making examples and training.
 
-Photographs are resampled, which wipes out their JPEG blocks. Depth maps and drawings are made up from the human
+Photographs are resampled, which removes their JPEG blocking. Depth maps and drawings are made up from the human
 segmentations and from random polygons.
 """
 
@@ -17,15 +17,18 @@ import numpy as np
 from PIL import Image, ImageDraw
 
 import sspx
-from sspx.apps.compression import entropy
-from sspx.apps.compression.bounded import encode_bounded
-from sspx.apps.compression.container import Header, Method, unpack
-from sspx.apps.compression.decoder import read_planes, read_samples
-from sspx.apps.compression.hints import N_INPUTS, make_inputs
-from sspx.apps.compression.lossy import LossyEncoder, Recipe
-from sspx.apps.compression.planes import reduce, to_planes
+from sspx.apps.compression.container import unpack
+from sspx.apps.compression.encoder.lossy import LossyEncoder, RegionSettings
+from sspx.apps.compression.encoder.near_lossless import encode_near_lossless
+from sspx.apps.compression.encoder.planes import downsample, to_planes
+from sspx.apps.compression.format.entropy.network import NETWORKS
+from sspx.apps.compression.format.entropy.reader import open_reader
+from sspx.apps.compression.format.header import Header, Method
+from sspx.apps.compression.format.picture import read_lossy, read_near_lossless
+from sspx.apps.compression.format.restoration.inputs import N_INPUTS, fill_inputs
 
-DECISIONS_PER_FILE = 25_000  # for each network, so that large files do not drown the small
+DECISIONS_PER_FILE = 25_000  # for each network, so that large files do not outweigh the small
+TRACE_LENGTH = 3_000_000  # decisions recorded of each file
 
 
 def log_uniform(rng: np.random.Generator, low: float, high: float) -> float:
@@ -64,7 +67,7 @@ def shapes(truth: np.ndarray, zoom: int, rng: np.random.Generator) -> np.ndarray
     return np.asarray(canvas)
 
 
-def waves(side: int, rng: np.random.Generator) -> np.ndarray:
+def smooth_noise(side: int, rng: np.random.Generator) -> np.ndarray:
     """Smooth noise of about unit size on 320 x 320 pixels."""
     return np.asarray(
         Image.fromarray(rng.normal(size=(side, side)).astype(np.float32)).resize((320, 320), Image.Resampling.BICUBIC)
@@ -78,14 +81,24 @@ def depth_map(truth: np.ndarray, rng: np.random.Generator) -> np.ndarray:
     jitter = log_uniform(rng, 0.05, 0.8)
     labels = labels[
         tuple(
-            np.rint(axis + jitter * waves(rng.integers(40, 200), rng)).astype(int).clip(0, 319) for axis in (rows, cols)
+            np.rint(axis + jitter * smooth_noise(rng.integers(40, 200), rng)).astype(int).clip(0, 319)
+            for axis in (rows, cols)
         )
     ]
-    surfaces = np.stack([np.ones(labels.shape), waves(2, rng), waves(3, rng), waves(6, rng), waves(14, rng)], -1)
+    surfaces = np.stack(
+        [
+            np.ones(labels.shape),
+            smooth_noise(2, rng),
+            smooth_noise(3, rng),
+            smooth_noise(6, rng),
+            smooth_noise(14, rng),
+        ],
+        -1,
+    )
     amounts = rng.normal(size=(labels.max() + 1, 5)) * [35, 14, 7, 2.5, 0.7] * rng.uniform(0.2, 1.3)
     depth = 120 + (surfaces * amounts[labels]).sum(-1)
     near_edge = labels != np.roll(labels, rng.integers(1, 5), 1)
-    depth[near_edge & (waves(12, rng) + 0.6 * waves(200, rng) > rng.uniform(0.8, 3))] = 0
+    depth[near_edge & (smooth_noise(12, rng) + 0.6 * smooth_noise(200, rng) > rng.uniform(0.8, 3))] = 0
     return depth.round().clip(0, 255).astype(np.uint8)[..., None]
 
 
@@ -104,19 +117,21 @@ def make_file(bsds: Path, name: str, synthetic: float, rng: np.random.Generator)
         truth = sspx.read_ground_truth(bsds / "groundTruth" / "train" / f"{name}.mat")[0]
         is_depth = rng.random() < 0.6
         image, area = depth_map(truth, rng) if is_depth else drawing(truth, rng), 10
-        price, recipe = log_uniform(rng, 15, 3000), Recipe(1, log_uniform(rng, 1, 5))
+        rd_lambda, settings = log_uniform(rng, 15, 3000), RegionSettings(1, log_uniform(rng, 1, 5))
     else:
-        price = log_uniform(rng, 400, 10_000) if rng.random() < 0.6 else log_uniform(rng, 4, 600)
-        scale = rng.uniform(0.85, 1.45) if price > 400 else rng.uniform(0.55, 0.9)
-        image, area, cell = photograph(path, scale, rng), 40, 1 + (rng.random() < min(price / 4000, 0.7) + 0.1)
-        recipe = Recipe(cell, log_uniform(rng, 0.6, 1.5), 7 if cell == 1 else 3, is_photo=True)
-        if rng.random() < (0.75 if price < 200 else 0.12):
-            recipe = Recipe(4, np.inf)
+        rd_lambda = log_uniform(rng, 400, 10_000) if rng.random() < 0.6 else log_uniform(rng, 4, 600)
+        scale = rng.uniform(0.85, 1.45) if rd_lambda > 400 else rng.uniform(0.55, 0.9)
+        image, area, cell = photograph(path, scale, rng), 40, 1 + (rng.random() < min(rd_lambda / 4000, 0.7) + 0.1)
+        settings = RegionSettings(cell, log_uniform(rng, 0.6, 1.5), 7 if cell == 1 else 3, is_photo=True)
+        if rng.random() < (0.75 if rd_lambda < 200 else 0.12):
+            settings = RegionSettings(4, np.inf)
     header = Header(image.shape, 0)
     if rng.random() < (0.3 if area < 40 else 0.1):
         image = image[:128] if area < 40 else photograph(path, rng.uniform(0.5, 0.9), rng)[100:164]
-        return image, encode_bounded(image, Header(image.shape, 0), rng.choice([0, 0, 0, 1, 2, 4, 9]), None, None).data
-    return image, LossyEncoder(image, header, None, None, area, 1).encode(recipe, price, price).data
+        return image, encode_near_lossless(
+            image, Header(image.shape, 0), rng.choice([0, 0, 0, 1, 2, 4, 9]), None, None
+        ).data
+    return image, LossyEncoder(image, header, None, None, area, 1).encode(settings, rd_lambda, rd_lambda).data
 
 
 def main() -> None:
@@ -125,31 +140,28 @@ def main() -> None:
     parser.add_argument("examples", type=Path)
     parser.add_argument("--count", type=int, default=600)
     parser.add_argument("--seed", type=int, default=0)
-    parser.add_argument("--synthetic", type=float, default=0.2, help="the share of depth maps and drawings")
+    parser.add_argument("--synthetic", type=float, default=0.2, help="the fraction of depth maps and drawings")
     args = parser.parse_args()
     rng = np.random.default_rng(args.seed)
     names = sorted(path.stem for path in (args.bsds / "images" / "train").glob("*.jpg"))
-    decisions, pictures = {name: [] for name in entropy.NETWORKS}, {}
-    log = np.empty((3_000_000, entropy.N_FEATURES + 3), np.int8)
+    decisions, pictures = {name: [] for name in NETWORKS}, {}
     for index in range(args.count):
         image, data = make_file(args.bsds, names[index % len(names)], args.synthetic, rng)
-        header, payload, _ = unpack(data)
-        stream = entropy.reading(payload)._replace(log=log)
+        header, stream, _ = unpack(data)
+        reader = open_reader(stream, TRACE_LENGTH)
         if header.method == Method.SAMPLES:
-            read_samples(stream, header)
-        elif header.method != Method.PACKED:
-            planes, hints = read_planes(stream, header)
+            read_near_lossless(reader, header)
+        elif header.method != Method.LZMA:
+            planes, side = read_lossy(reader, header)
             inputs = np.empty((len(image) // 2, N_INPUTS, image.shape[1] // 2), np.float32)
-            make_inputs(planes, hints, 0, 0, inputs, 0, inputs.shape[2])
-            miss = (to_planes(image, 255) - planes) / hints.scale
-            chroma = reduce(miss[1:], 2) if len(miss) > 1 else np.zeros_like(inputs[:, :2].swapaxes(0, 1))
-            luma = [miss[0, row::2, col::2] for row in (0, 1) for col in (0, 1)]
+            fill_inputs(planes, side, 0, 0, inputs, 0, inputs.shape[2])
+            error = (to_planes(image, 255) - planes) / side.scale
+            chroma = downsample(error[1:], 2) if len(error) > 1 else np.zeros_like(inputs[:, :2].swapaxes(0, 1))
+            luma = [error[0, row::2, col::2] for row in (0, 1) for col in (0, 1)]
             pictures[str(index)] = np.concatenate([inputs.swapaxes(0, 1), luma, 2 * chroma]).astype(np.float16)
-        logged = log[: stream.state["n_logged"]]
-        for network, name in enumerate(entropy.NETWORKS):
-            decisions[name].append(
-                logged[rng.permutation(np.flatnonzero(logged[:, -1] == network))[:DECISIONS_PER_FILE]]
-            )
+        trace = reader.trace[: reader.coder.n_traced]
+        for network, name in enumerate(NETWORKS):
+            decisions[name].append(trace[rng.permutation(np.flatnonzero(trace[:, -1] == network))[:DECISIONS_PER_FILE]])
     args.examples.mkdir(exist_ok=True)
     np.savez(
         args.examples / f"{args.seed}.decisions.npz", **{name: np.concatenate(rows) for name, rows in decisions.items()}

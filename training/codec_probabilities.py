@@ -2,8 +2,8 @@
 
     python training/codec_probabilities.py EXAMPLES [--networks outlines,levels] [--steps N]
 
-EXAMPLES is the folder that codec_examples.py filled. The result replaces apps/compression/probabilities.npz, which is
-part of the file format: new weights need a new format version.
+EXAMPLES is the folder that codec_examples.py filled. The result replaces probabilities.npz in
+apps/compression/format/entropy/, which is part of the file format: new weights need a new format version.
 """
 
 import argparse
@@ -14,15 +14,16 @@ import torch
 from codec_optimiser import Soap, learning_rate
 from torch import nn
 
-WEIGHTS = Path(__file__).parents[1] / "apps" / "compression" / "probabilities.npz"
-N_FEATURES, N_HIDDEN, N_SUMMARY, N_OUTPUTS, ONE = 64, 64, 32, 96, 16
-# name: the features that it reads, and how fast its last layer learns from the file
-NETWORKS = {"outlines": (64, 6), "colours": (39, 6), "cuts": (33, 6), "levels": (58, 2), "samples": (38, 4)}
+from sspx.apps.compression.format.entropy.features import ONE
+from sspx.apps.compression.format.entropy.network import N_FEATURES, N_HIDDEN, N_OUTPUTS, N_SUMMARY, PROBABILITY_WEIGHTS
+
+# name: the features that it reads, and how fast its last layer adapts to the file
+NETWORK_SETTINGS = {"outlines": (64, 6), "colours": (39, 6), "cuts": (33, 6), "levels": (58, 2), "samples": (38, 4)}
 BATCH, RATE, DECAY = 4096, 8e-3, 0.02
 
 
-class Predictor(nn.Module):
-    """The network of entropy.py in floating point. The last hidden unit is a constant, and serves as the bias."""
+class ProbabilityNetwork(nn.Module):
+    """The network of network.py in floating point. The last hidden unit is a constant, and serves as the bias."""
 
     def __init__(self, features: torch.Tensor) -> None:
         super().__init__()
@@ -49,11 +50,11 @@ class Predictor(nn.Module):
         return {name: value.detach().round().int().numpy() for name, value in fields.items()}
 
 
-def train(records: np.ndarray, n_features: int, n_steps: int) -> Predictor:
+def train(records: np.ndarray, n_features: int, n_steps: int) -> ProbabilityNetwork:
     """Fit a network to rows of (features, output, bit). The last twentieth is held out."""
     table = torch.from_numpy(records)
     n_train = len(table) * 19 // 20
-    model = Predictor(table[:: len(table) // 100_000 + 1, :n_features] / ONE)
+    model = ProbabilityNetwork(table[:: len(table) // 100_000 + 1, :n_features] / ONE)
 
     def loss(rows: torch.Tensor) -> torch.Tensor:
         logits = model(rows[:, :n_features] / ONE, rows[:, N_FEATURES].long())
@@ -77,19 +78,19 @@ def train(records: np.ndarray, n_features: int, n_steps: int) -> Predictor:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("examples", type=Path)
-    parser.add_argument("--networks", default=",".join(NETWORKS))
+    parser.add_argument("--networks", default=",".join(NETWORK_SETTINGS))
     parser.add_argument("--steps", type=int, default=16_000, help="at most; small sets stop after 40 passes")
-    parser.add_argument("--out", type=Path, default=WEIGHTS)
+    parser.add_argument("--out", type=Path, default=PROBABILITY_WEIGHTS)
     args = parser.parse_args()
     torch.manual_seed(0)
     torch.set_flush_denormal(True)
     torch.set_float32_matmul_precision("medium")
     for name in args.networks.split(","):
         records = np.concatenate([np.load(file)[name] for file in sorted(args.examples.glob("*.decisions.npz"))])
-        n_features, rate = NETWORKS[name]
+        n_features, rate = NETWORK_SETTINGS[name]
         print(name, end=": ", flush=True)
         fields = train(records, n_features, min(args.steps, 40 * len(records) // BATCH)).integers()
-        weights = dict(np.load(WEIGHTS)) | {
+        weights = dict(np.load(PROBABILITY_WEIGHTS)) | {
             f"{name}.{key}": value for key, value in (fields | {"n_features": n_features, "rate": rate}).items()
         }
         np.savez_compressed(args.out, **weights)

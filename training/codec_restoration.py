@@ -2,8 +2,8 @@
 
     python training/codec_restoration.py EXAMPLES [--steps N] [--resume]
 
-EXAMPLES is the folder that codec_examples.py filled. The result replaces apps/compression/restoration.npz, which is
-part of the file format: new weights need a new format version.
+EXAMPLES is the folder that codec_examples.py filled. The result replaces restoration.npz in
+apps/compression/format/restoration/, which is part of the file format: new weights need a new format version.
 """
 
 import argparse
@@ -16,14 +16,16 @@ from codec_optimiser import Soap, learning_rate
 from torch import nn
 from torch.nn.functional import conv2d, hardtanh, pad, pixel_shuffle, relu
 
-WEIGHTS = Path(__file__).parents[1] / "apps" / "compression" / "restoration.npz"
-N_INPUTS, N_OUTPUTS = 11, 6
+from sspx.apps.compression.format.restoration.inputs import CHROMA, N_INPUTS, RESIDUAL
+from sspx.apps.compression.format.restoration.network import RESTORATION_WEIGHTS
+
+N_OUTPUTS = 6
 FINE, MIDDLE, COARSE = 16, 32, 32  # channels at a half, a quarter and an eighth of the size
 CROP = 64  # at half size
 
 
-class Restorer(nn.Module):
-    """The network of restoration.py."""
+class RestorationNetwork(nn.Module):
+    """The network of format/restoration/network.py, in PyTorch."""
 
     def __init__(self) -> None:
         super().__init__()
@@ -35,10 +37,11 @@ class Restorer(nn.Module):
         nn.init.zeros_(self.exit.weight), nn.init.zeros_(self.exit.bias), nn.init.ones_(self.up1.bias)
 
     def entry_weight(self) -> torch.Tensor:
-        """The taps on luma, and on each chroma plane, sum to zero. So the network is blind to brightness and hue."""
+        """The taps on luma, and on each chroma plane, sum to zero, so a constant colour offset changes nothing."""
         weight = self.entry.weight
-        parts = [part - part.mean((1, 2, 3), keepdim=True) for part in (weight[:, :4], weight[:, 4:5], weight[:, 5:6])]
-        return torch.cat([*parts, weight[:, 6:]], 1)
+        planes = weight[:, :CHROMA], *weight[:, CHROMA:RESIDUAL].split(1, 1)
+        parts = [part - part.mean((1, 2, 3), keepdim=True) for part in planes]
+        return torch.cat([*parts, weight[:, RESIDUAL:]], 1)
 
     def forward(self, inputs: torch.Tensor) -> torch.Tensor:
         """`inputs` has one more pixel all round than the result."""
@@ -62,12 +65,12 @@ def load(folder: Path, device: str) -> list[tuple[torch.Tensor, float]]:
                 padded = (
                     pad(torch.from_numpy(array), (1, 1, 1, 1), "replicate").permute(1, 2, 0).contiguous().to(device)
                 )
-                pictures.append((padded, weighted_error(padded[..., N_INPUTS:].float()).item() + 2e-3))
+                pictures.append((padded, mean_square(padded[..., N_INPUTS:].float()).item() + 2e-3))
     return pictures
 
 
-def weighted_error(miss: torch.Tensor) -> torch.Tensor:
-    return miss.square().mean((-1, -2, -3))
+def mean_square(error: torch.Tensor) -> torch.Tensor:
+    return error.square().mean((-1, -2, -3))
 
 
 def main() -> None:
@@ -77,13 +80,13 @@ def main() -> None:
     parser.add_argument("--batch", type=int, default=128, help="8, with --rate 6e-3, suits a CPU")
     parser.add_argument("--rate", type=float, default=3e-3)
     parser.add_argument("--resume", action="store_true", help="start from the shipped weights")
-    parser.add_argument("--out", type=Path, default=WEIGHTS)
+    parser.add_argument("--out", type=Path, default=RESTORATION_WEIGHTS)
     args = parser.parse_args()
     torch.manual_seed(0)
     rng, device = np.random.default_rng(args.steps), "cuda" if torch.cuda.is_available() else "cpu"
-    pictures, model = load(args.examples, device), Restorer()
+    pictures, model = load(args.examples, device), RestorationNetwork()
     if args.resume:
-        model.load_state_dict({name: torch.from_numpy(value) for name, value in np.load(WEIGHTS).items()})
+        model.load_state_dict({name: torch.from_numpy(value) for name, value in np.load(RESTORATION_WEIGHTS).items()})
     model.to(device, memory_format=torch.channels_last)
     optimiser, losses, start = Soap(list(model.parameters()), args.rate), [], time.process_time()
     for step in range(1, args.steps + 1):
@@ -95,12 +98,12 @@ def main() -> None:
             norms.append(norm)
         batch, norm = torch.stack(crops), torch.tensor(norms, device=device)
         target = batch[:, 1:-1, 1:-1, N_INPUTS:].float().permute(0, 3, 1, 2)
-        loss = (weighted_error(model(batch[..., :N_INPUTS].float().permute(0, 3, 1, 2)) - target) / norm).mean()
+        loss = (mean_square(model(batch[..., :N_INPUTS].float().permute(0, 3, 1, 2)) - target) / norm).mean()
         optimiser.param_groups[0]["lr"] = learning_rate(args.rate, step, args.steps)
         optimiser.zero_grad()
         loss.backward()
         optimiser.step()
-        losses.append((loss.item(), (weighted_error(target) / norm).mean().item()))
+        losses.append((loss.item(), (mean_square(target) / norm).mean().item()))
         if step % max(args.steps // 10, 1) == 0:
             after, before = np.mean(losses, 0)
             print(

@@ -1,14 +1,15 @@
 # ruff: noqa: TID251  (lazy_loader needs relative imports)
+from .approximation import approximate as approximate
 from .comparison import compare as compare
-from .container import MAX_PIXELS as MAX_PIXELS
 from .container import read_metadata as read_metadata
-from .decoder import decompress as decompress
-from .encoder import DEFAULT_EFFORT as DEFAULT_EFFORT
-from .encoder import DEFAULT_QUALITY as DEFAULT_QUALITY
-from .encoder import MAX_EFFORT as MAX_EFFORT
-from .encoder import compress as compress
+from .decoding import decompress as decompress
+from .encoding import DEFAULT_EFFORT as DEFAULT_EFFORT
+from .encoding import DEFAULT_QUALITY as DEFAULT_QUALITY
+from .encoding import MAX_EFFORT as MAX_EFFORT
+from .encoding import compress as compress
+from .format.errors import FormatError as FormatError
+from .format.header import MAX_PIXELS as MAX_PIXELS
 from .inspection import Description as Description
 from .inspection import Model as Model
 from .inspection import describe as describe
 from .inspection import read_model as read_model
-from .quadratics import approximate as approximate

@@ -10,8 +10,8 @@ from numpy.typing import ArrayLike
 from PIL import Image
 
 import sspx
-from sspx.apps.compression.decoder import decompress
-from sspx.apps.compression.encoder import DEFAULT_EFFORT, compress
+from sspx.apps.compression.decoding import decompress
+from sspx.apps.compression.encoding import DEFAULT_EFFORT, compress
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -22,13 +22,13 @@ PEERS: dict[str, tuple[dict[str, Any], int]] = {
     "WebP": ({"method": 6}, 16383),
     "JPEG": ({"optimize": True}, 65500),
 }
-_QUALITIES = (1, 8, 18, 30, 45, 60, 75, 88)
+_PEER_QUALITIES = (1, 8, 18, 30, 45, 60, 75, 88)
 _BITS_PER_PIXEL = (0.02, 0.04, 0.08, 0.16, 0.32, 0.64, 1.28)
 _CROP_RATE, _CROP_SIDE = 0.1, 192
-_MAX_PIXELS = 2_000_000  # of a larger picture only the middle is compared: AVIF alone would take minutes
+_COMPARED_PIXELS = 2_000_000  # of a larger picture only the middle is compared: AVIF alone would take minutes
 
 
-class Result(NamedTuple):
+class CodecResult(NamedTuple):
     """One file."""
 
     n_bytes: int
@@ -36,28 +36,29 @@ class Result(NamedTuple):
     decoded: np.ndarray
 
 
-def run_peer(image: np.ndarray, name: str, quality: int, shrink: int = 1) -> Result:
-    """Code a uint8 grey or RGB image with one of PEERS, at 1 / `shrink` of its size, and enlarge it again."""
+def run_peer(image: np.ndarray, name: str, quality: int, downscale: int = 1) -> CodecResult:
+    """Code a uint8 grey or RGB image with one of PEERS, at 1 / `downscale` of its size, and enlarge it again."""
     original, file = Image.fromarray(image), io.BytesIO()
-    small = original.resize([max(side // shrink, 1) for side in original.size], Image.Resampling.LANCZOS)
+    small = original.resize([max(side // downscale, 1) for side in original.size], Image.Resampling.LANCZOS)
     small.save(file, name, quality=quality, **PEERS[name][0])
     decoded = np.asarray(Image.open(file).convert(original.mode).resize(original.size, Image.Resampling.LANCZOS))
-    return Result(file.getbuffer().nbytes, sspx.metrics.psnr(image, decoded), decoded)
+    return CodecResult(file.getbuffer().nbytes, sspx.metrics.psnr(image, decoded), decoded)
 
 
-def peer_curve(image: np.ndarray, name: str) -> list[Result]:
+def peer_curve(image: np.ndarray, name: str) -> list[CodecResult]:
     """A peer's best files, smallest first. Small files are better made at a half or a quarter of the size."""
-    ladders = [
-        sorted((run_peer(image, name, q, shrink) for q in _QUALITIES), key=itemgetter(0)) for shrink in (1, 2, 4)
+    curves = [
+        sorted((run_peer(image, name, q, downscale) for q in _PEER_QUALITIES), key=itemgetter(0))
+        for downscale in (1, 2, 4)
     ]
 
     def best_psnr(n_bytes: int) -> float:
         return max(
-            float(np.interp(np.log(n_bytes), np.log([r.n_bytes for r in ladder]), [r.psnr for r in ladder], left=0))
-            for ladder in ladders
+            float(np.interp(np.log(n_bytes), np.log([r.n_bytes for r in curve]), [r.psnr for r in curve], left=0))
+            for curve in curves
         )
 
-    return sorted((r for ladder in ladders for r in ladder if r.psnr >= best_psnr(r.n_bytes) - 1e-9), key=itemgetter(0))
+    return sorted((r for curve in curves for r in curve if r.psnr >= best_psnr(r.n_bytes) - 1e-9), key=itemgetter(0))
 
 
 def compare(
@@ -88,14 +89,14 @@ def compare(
     """
     from matplotlib.figure import Figure
 
-    picture = _as_peers_need(sspx.as_image(image))
+    picture = _as_8_bit(sspx.as_image(image))
     n_pixels = picture.shape[0] * picture.shape[1]
     report = progress or (lambda fraction: None)
 
-    def run_sspx(n_bytes: int) -> Result:
+    def run_sspx(n_bytes: int) -> CodecResult:
         data = compress(picture, max_bytes=n_bytes, effort=effort)
         decoded = decompress(data)
-        return Result(len(data), sspx.metrics.psnr(picture, decoded), decoded)
+        return CodecResult(len(data), sspx.metrics.psnr(picture, decoded), decoded)
 
     budget = max(int(_CROP_RATE * n_pixels / 8), 600) if max_bytes is None else max_bytes
     shown = {"sspx": run_sspx(budget)}
@@ -120,33 +121,35 @@ def compare(
     }
     for column, (title, pixels) in enumerate(panels.items()):
         axes = figure.add_subplot(grid[1, column])
-        axes.imshow(_middle(pixels, _CROP_SIDE, _CROP_SIDE), cmap="gray", vmin=0, vmax=255, interpolation="nearest")
+        axes.imshow(
+            _central_crop(pixels, _CROP_SIDE, _CROP_SIDE), cmap="gray", vmin=0, vmax=255, interpolation="nearest"
+        )
         axes.set_title(title, fontsize=9)
         axes.set_axis_off()
     report(1.0)
     return figure
 
 
-def _best_within(image: np.ndarray, name: str, budget: int) -> Result:
+def _best_within(image: np.ndarray, name: str, budget: int) -> CodecResult:
     """A peer's best file of at most `budget` bytes, or else its smallest."""
     results = []
-    for shrink in (1, 2, 4):
+    for downscale in (1, 2, 4):
         low, high = 0, 100
         while low <= high:
             quality = (low + high) // 2
-            results.append(run_peer(image, name, quality, shrink))
+            results.append(run_peer(image, name, quality, downscale))
             low, high = (quality + 1, high) if results[-1].n_bytes <= budget else (low, quality - 1)
     return min(results, key=lambda result: (max(result.n_bytes, budget), -result.psnr))
 
 
-def _as_peers_need(pixels: np.ndarray) -> np.ndarray:
+def _as_8_bit(pixels: np.ndarray) -> np.ndarray:
     longest = min(limit for _, limit in PEERS.values())
-    share = min((_MAX_PIXELS / pixels[..., 0].size) ** 0.5, 1)
-    pixels = _middle(pixels, *(int(np.clip(side * share, 1, longest)) for side in pixels.shape[:2]))
+    fraction = min((_COMPARED_PIXELS / pixels[..., 0].size) ** 0.5, 1)
+    pixels = _central_crop(pixels, *(int(np.clip(side * fraction, 1, longest)) for side in pixels.shape[:2]))
     rgb = sspx.plots.as_rgb(pixels)
     return np.ascontiguousarray(rgb if pixels.shape[2] > 2 else rgb[..., 0])
 
 
-def _middle(pixels: np.ndarray, height: int, width: int) -> np.ndarray:
+def _central_crop(pixels: np.ndarray, height: int, width: int) -> np.ndarray:
     top, left = max(pixels.shape[0] - height, 0) // 2, max(pixels.shape[1] - width, 0) // 2
     return pixels[top : top + height, left : left + width]

@@ -4,11 +4,15 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from sspx.apps.compression import entropy
-from sspx.apps.compression.container import VERSION, Method, read_metadata, unpack
-from sspx.apps.compression.layers import code_cartoon, code_emphasis
-from sspx.apps.compression.names import NAMES_KEY, unpack_names
-from sspx.apps.compression.planes import MIDDLE, colour_basis
+from sspx.apps.compression.container import VERSION, read_metadata, unpack
+from sspx.apps.compression.format.colour import LEVEL_SHIFT, colour_basis
+from sspx.apps.compression.format.entropy.reader import open_reader
+from sspx.apps.compression.format.header import Method
+from sspx.apps.compression.format.quantisation import read_aq_map
+from sspx.apps.compression.format.regions.label_table import LABEL_TABLE_KEY, read_label_table
+from sspx.apps.compression.format.regions.layer import read_quadratics, read_region_layer
+from sspx.apps.compression.format.regions.outlines import read_outlines
+from sspx.apps.compression.format.regions.polynomials import COL_POWER, ORIGIN_COL, ORIGIN_ROW, ROW_POWER
 
 
 @dataclass(frozen=True)
@@ -41,7 +45,10 @@ class Model:
 
 @dataclass(frozen=True)
 class Description:
-    """What a file holds. `sizes` gives the bytes of each part that it has; they add up to the file's size."""
+    """What a file holds. `sizes` gives the bytes of each part that it has; they add up to the file's size.
+
+    The part called "emphasis" is the adaptive quantisation map that `saliency` gives.
+    """
 
     shape: tuple[int, ...]
     dtype: np.dtype
@@ -62,16 +69,17 @@ def read_model(data: bytes) -> Model:
     >>> model.labels.tolist(), model.regions.tolist(), model.coefficients.shape
     ([[5, 5, 2]], [[0, 0, 1]], (2, 1, 6))
     """
-    header, payload, _ = unpack(data)
-    stream = entropy.reading(payload)
-    cartoon = code_cartoon(stream, header, code_emphasis(stream, header))
-    size = header.cell * header.shrink
-    regions = cartoon.regions[np.arange(header.shape[0]) // size][:, np.arange(header.shape[1]) // size]
-    coefficients = colour_basis(header.n_colours).T @ cartoon.polynomials / float(size) ** np.array([0, 1, 1, 2, 2, 2])
-    coefficients[..., 0] += MIDDLE
-    names = header.metadata.get(NAMES_KEY)
-    labels = regions if names is None else unpack_names(names, len(coefficients))[regions]
-    return Model(labels, regions, (cartoon.shapes.box[:, :2] + 0.5) * size - 0.5, coefficients * header.peak / 255)
+    header, stream, _ = unpack(data)
+    reader = open_reader(stream)
+    layer = read_region_layer(reader, header, read_aq_map(reader, header))
+    size = header.cell * header.downscale
+    regions = layer.regions[np.arange(header.shape[0]) // size][:, np.arange(header.shape[1]) // size]
+    coefficients = colour_basis(header.n_planes).T @ layer.polynomials / float(size) ** (ROW_POWER + COL_POWER)
+    coefficients[..., 0] += LEVEL_SHIFT
+    table = header.metadata.get(LABEL_TABLE_KEY)
+    labels = regions if table is None else read_label_table(table, len(coefficients))[regions]
+    origins = (layer.boxes[:, [ORIGIN_ROW, ORIGIN_COL]] + 0.5) * size - 0.5
+    return Model(labels, regions, origins, coefficients * header.peak / 255)
 
 
 def describe(data: bytes) -> Description:
@@ -85,22 +93,25 @@ def describe(data: bytes) -> Description:
     >>> description.shape, description.n_regions, sum(description.sizes.values()) == len(data)
     ((40, 60, 3), 1, True)
     """
-    header, payload, extra = unpack(data)
-    stream = entropy.reading(payload)
-    emphasis = code_emphasis(stream, header)
-    emphasis_bits = stream.state["bits"]
-    cartoon = code_cartoon(stream, header, emphasis)
-    ends = np.array([0, emphasis_bits, emphasis_bits + cartoon.outline_bits, stream.state["bits"]]) / 8
-    ends = np.append(ends.round().clip(0, len(payload)), len(payload))
-    if header.method in (Method.QUADRATICS, Method.PACKED):
-        ends[3] = len(payload)
+    header, stream, extra = unpack(data)
+    reader = open_reader(stream)
+    aq_map, after_aq_map = read_aq_map(reader, header), reader.coder.bits
+    regions, after_outlines = read_outlines(reader, header), reader.coder.bits
+    layer = read_quadratics(reader, header, aq_map, regions)
+    ends = np.array([0, after_aq_map, after_outlines, reader.coder.bits]) / 8
+    ends = np.append(ends.round().clip(0, len(stream)), len(stream))
+    if header.method in (Method.QUADRATICS, Method.LZMA):
+        ends[3] = len(stream)
     names = ("emphasis", "outlines", "quadratics", "residual" if header.method == Method.RESIDUAL else "samples")
     metadata = read_metadata(data)
-    sizes = {"metadata": sum(map(len, metadata.values())), "label names": len(header.metadata.get(NAMES_KEY, b""))}
+    sizes = {
+        "metadata": sum(map(len, metadata.values())),
+        "label names": len(header.metadata.get(LABEL_TABLE_KEY, b"")),
+    }
     sizes |= dict(zip(names, np.diff(ends).astype(int).tolist(), strict=True))
-    sizes["samples" if header.method == Method.PACKED else "alpha"] = len(extra)
+    sizes["samples" if header.method == Method.LZMA else "alpha"] = len(extra)
     sizes = {"header": len(data) - sum(sizes.values())} | {name: size for name, size in sizes.items() if size}
-    max_error = header.bound if header.method >= Method.SAMPLES else None
+    max_error = header.max_error if header.method >= Method.SAMPLES else None
     return Description(
-        header.shape, np.dtype(header.dtype), VERSION, len(cartoon.polynomials), max_error, sizes, metadata
+        header.shape, np.dtype(header.dtype), VERSION, len(layer.polynomials), max_error, sizes, metadata
     )

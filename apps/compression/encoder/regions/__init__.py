@@ -1,0 +1,1 @@
+"""Finding a partition, fitting its quadratics, and writing the region layer."""

@@ -1,0 +1,1 @@
+"""Choosing the blocks, modes and levels of the residual layer, and writing it."""

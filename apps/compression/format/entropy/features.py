@@ -1,0 +1,54 @@
+"""Features: the small integers in which a layer describes a symbol's context to its network.
+
+Each layer declares its features by name, in the order of docs/format.md, and sets them as attributes.
+"""
+
+import numpy as np
+
+from sspx import kernel
+from sspx.apps.compression.format.entropy.network import Record, record_type
+
+ONE = 16  # a feature of this size means 1.0 to the network; features stay within -127..127
+_LOG_MAGNITUDE = np.array([((1 + n) ** 8).bit_length() - 1 for n in range(256)])  # floor(8 log2(1 + n))
+
+
+def feature_layout(**fields: int | tuple[int, int] | np.dtype) -> np.dtype:
+    """Consecutive named features. A field is a count, a shape, or another layout."""
+    return record_type(
+        **{
+            name: size if isinstance(size, np.dtype) else np.int16 if size == 1 else (np.int16, size)
+            for name, size in fields.items()
+        }
+    )
+
+
+def feature_index(layout: np.dtype, name: str) -> int:
+    """The number of a field's first feature."""
+    assert layout.fields is not None
+    return layout.fields[name][1] // 2
+
+
+def named_features(network: Record, layout: np.dtype) -> Record:
+    """A view of the network's features with the layout's names."""
+    return network.features[: layout.itemsize // 2].view(layout)[0]
+
+
+def qp_feature(qp: int) -> int:
+    """A quantisation parameter as a feature."""
+    return qp // 4 - 40
+
+
+@kernel
+def log_magnitude(number: int) -> int:
+    """The specification's L: about 8 log2(1 + |number|), and 127 at most."""
+    size, octaves = np.uint64(abs(number)), 0
+    while size > 255:
+        size >>= np.uint64(1)
+        octaves += 8
+    return min(_LOG_MAGNITUDE[size] + octaves, 127)
+
+
+@kernel
+def signed_log_magnitude(number: int) -> int:
+    """The specification's S: `log_magnitude` with the number's sign."""
+    return np.sign(number) * log_magnitude(number)

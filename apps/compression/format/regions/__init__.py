@@ -1,0 +1,1 @@
+"""The region layer: a partition of the picture, and one quadratic for each region and plane."""

@@ -1,0 +1,1 @@
+"""The residual layer: block partition, intra prediction and transform coefficients."""

@@ -1,0 +1,142 @@
+"""Intra prediction: a block of the residual from the decoded *reference samples* along its top and left."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from sspx import kernel
+from sspx.apps.compression.format.residual.partition import BlockPartition, block_rectangle
+from sspx.apps.compression.format.residual.transform import MAX_SIDE, MIN_SIDE
+
+NO_PREDICTION, SMOOTH, FIRST_ANGULAR = range(3)  # the modes; from FIRST_ANGULAR on they are angular
+N_MODES = FIRST_ANGULAR + 16
+HORIZONTAL, VERTICAL = FIRST_ANGULAR + 4, FIRST_ANGULAR + 12
+# The references run from below the block's left side, up to its top left corner, and on to the right.
+_TOP_LEFT = 2 * MAX_SIDE + 1
+N_REFERENCES = 2 * _TOP_LEFT + 1
+_SLOPES = np.array([1, 21 / 32, 13 / 32, 6 / 32, 0, -6 / 32, -13 / 32, -21 / 32, -1], np.float32)
+
+
+class BlockBuffers(NamedTuple):
+    """Working memory for one block. All but the references are 64 x 64."""
+
+    references: np.ndarray
+    prediction: np.ndarray
+    luma_error: np.ndarray
+    coefficients: np.ndarray
+    scratch: np.ndarray
+
+
+def block_buffers() -> BlockBuffers:
+    """Allocate a `BlockBuffers`."""
+    return BlockBuffers(np.zeros(N_REFERENCES, np.float32), *np.zeros((4, MAX_SIDE, MAX_SIDE), np.float32))
+
+
+@kernel
+def predict_block(
+    pixels: np.ndarray,
+    luma: np.ndarray,
+    partition: BlockPartition,
+    block: int,
+    mode: int,
+    cfl: int,
+    buffers: BlockBuffers,
+) -> None:
+    """Fill ``buffers.prediction``. Chroma from luma (CfL) adds `cfl` eighths of the same mode's error in luma."""
+    _, _, height, width = block_rectangle(partition.blocks, block)
+    gather_references(pixels, partition, block, buffers.references)
+    intra_predict(buffers.references, height, width, mode, buffers.prediction)
+    if cfl:
+        find_luma_error(luma, partition, block, mode, buffers)
+        for y in range(height):
+            for x in range(width):
+                buffers.prediction[y, x] += np.float32(cfl / 8) * buffers.luma_error[y, x]
+
+
+@kernel
+def find_luma_error(luma: np.ndarray, partition: BlockPartition, block: int, mode: int, buffers: BlockBuffers) -> None:
+    """Fill ``buffers.luma_error``: decoded luma minus its prediction by `mode`."""
+    error = buffers.luma_error
+    top, left, height, width = block_rectangle(partition.blocks, block)
+    gather_references(luma, partition, block, buffers.references)
+    intra_predict(buffers.references, height, width, mode, error)
+    for y in range(height):
+        for x in range(width):
+            error[y, x] = luma[top + y, np.uint64(left + x)] - error[y, x]
+
+
+@kernel
+def gather_references(plane: np.ndarray, partition: BlockPartition, block: int, references: np.ndarray) -> None:
+    """Gather and smooth height + width + 1 samples each way from the corner. An unavailable one repeats the last."""
+    top, left, height, width = block_rectangle(partition.blocks, block)
+    reach = height + width + 1
+    corner = plane[max(top - 1, 0), max(left - 1, 0)] if block else np.float32(0)
+    above = beside = corner
+    for k in range(reach):
+        row, col = top + k, left + k
+        if top and col < partition.shape[1] and partition.block_map[(top - 1) // MIN_SIDE, col // MIN_SIDE] < block:
+            above = plane[top - 1, col]
+        if left and row < partition.shape[0] and partition.block_map[row // MIN_SIDE, (left - 1) // MIN_SIDE] < block:
+            beside = plane[row, left - 1]
+        references[_TOP_LEFT + 1 + k], references[_TOP_LEFT - 1 - k] = above, beside
+    references[_TOP_LEFT] = corner
+    before = references[_TOP_LEFT - reach]
+    for k in range(_TOP_LEFT - reach + 1, _TOP_LEFT + reach):
+        before, references[k] = (
+            references[k],
+            (before + references[k] + references[k] + references[k + 1]) * np.float32(0.25),
+        )
+
+
+@kernel(fast=True)
+def intra_predict(references: np.ndarray, height: int, width: int, mode: int, out: np.ndarray) -> None:
+    """Fill the top left of the 64 x 64 array `out`."""
+    if mode == NO_PREDICTION:
+        for y in range(height):
+            for x in range(width):
+                out[y, x] = 0
+    elif mode == SMOOTH:
+        _predict_smooth(references, height, width, out)
+    elif mode < FIRST_ANGULAR + 8:
+        slope = _SLOPES[mode - FIRST_ANGULAR]
+        for y in range(height):
+            for x in range(width):
+                out[y, x] = _interpolate(references, _TOP_LEFT - _reference_position(x, y, slope))
+    else:
+        slope = _SLOPES[N_MODES - mode]
+        for y in range(height):
+            for x in range(width):
+                out[y, x] = _interpolate(references, _TOP_LEFT + _reference_position(y, x, slope))
+
+
+@kernel(fast=True)
+def _reference_position(depth: int, along: int, slope: np.float32) -> np.float32:
+    """Project a pixel on to the references: its distance from the corner along the main side, negative on the other."""
+    position = np.float32(along + 1) + np.float32(depth + 1) * slope
+    return position if position >= 0 else -position / slope
+
+
+@kernel(fast=True, inline=True)
+def _interpolate(references: np.ndarray, position: float) -> float:
+    index = np.uint32(position)
+    return references[index] + np.float32(position - index) * (references[index + np.uint32(1)] - references[index])
+
+
+@kernel(fast=True)
+def _predict_smooth(references: np.ndarray, height: int, width: int, out: np.ndarray) -> None:
+    """Blend the two sides by inverse distance. Each side's variation about its mean decays within a few pixels."""
+    above = beside = np.float32(0)
+    for x in range(width):
+        above += references[_TOP_LEFT + 1 + x] / np.float32(width)
+    for y in range(height):
+        beside += references[_TOP_LEFT - 1 - y] / np.float32(height)
+    reach_down, reach_across = np.float32(width / 4), np.float32(height / 4)
+    for y in range(height):
+        down = np.float32(y + 1)
+        decay = reach_down / (reach_down + down - np.float32(1))
+        variation = references[_TOP_LEFT - 1 - y] - beside
+        for x in range(width):
+            across = np.float32(np.int32(x + 1))
+            from_above = above + decay * (references[_TOP_LEFT + 1 + x] - above)
+            from_beside = beside + variation * reach_across / (reach_across + across - np.float32(1))
+            out[y, x] = (across * from_above + down * from_beside) / (across + down)

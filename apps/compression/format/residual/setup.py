@@ -1,0 +1,83 @@
+"""What the residual layer takes from the header and the layers before it."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from sspx import kernel
+from sspx.apps.compression.format.entropy.features import ONE, log_magnitude, qp_feature
+from sspx.apps.compression.format.entropy.network import Record
+from sspx.apps.compression.format.header import Header
+from sspx.apps.compression.format.quantisation import qp_to_step, sample_aq_map, step_scale
+from sspx.apps.compression.format.regions.cracks import crack_position
+from sspx.apps.compression.format.regions.layer import RegionLayer
+from sspx.apps.compression.format.residual.transform import MAX_SIDE, MIN_SIDE
+
+
+class ResidualSetup(NamedTuple):
+    """Maps have one entry for each 4 x 4 *unit* of the padded picture."""
+
+    shape: tuple[int, int]  # the coded size
+    n_planes: int
+    qp: int
+    has_outlines: bool
+    steps: np.ndarray  # float32: the quantiser step of each unit
+    outline_sums: np.ndarray  # summed-area tables of the length of vertical and of horizontal outline in each unit
+
+
+def superblock_shape(shape: tuple[int, int]) -> tuple[int, int]:
+    """Superblocks are 64 x 64, or smaller to fit a thin picture."""
+    height, width = (min(max(1 << (side - 1).bit_length(), MIN_SIDE), MAX_SIDE) for side in shape)
+    return height, width
+
+
+def padded_shape(shape: tuple[int, int]) -> tuple[int, int]:
+    """The shape that whole superblocks cover."""
+    height, width = (-(-side // size) * size for side, size in zip(shape, superblock_shape(shape), strict=True))
+    return height, width
+
+
+def residual_setup(header: Header, aq_map: np.ndarray | None, layer: RegionLayer) -> ResidualSetup:
+    """The setup for a residual over a region layer."""
+    steps = unit_steps(header.coded_shape, header.residual_qp, aq_map)
+    outline_sums = np.zeros((2, steps.shape[0] + 1, steps.shape[1] + 1), np.int32)
+    _sum_outlines(layer.borders.cracks, header.cell, outline_sums)
+    has_outlines = len(layer.polynomials) > 1
+    return ResidualSetup(header.coded_shape, header.n_planes, header.residual_qp, has_outlines, steps, outline_sums)
+
+
+def unit_steps(shape: tuple[int, int], qp: int, aq_map: np.ndarray | None) -> np.ndarray:
+    """The quantiser step of each unit."""
+    height, width = padded_shape(shape)
+    steps = np.full((height // MIN_SIDE, width // MIN_SIDE), qp_to_step(qp), np.float32)
+    if aq_map is not None:
+        steps *= step_scale(sample_aq_map(aq_map, steps.shape, MIN_SIDE))
+    return steps
+
+
+def describe_setup(features: Record, setup: ResidualSetup) -> None:
+    """The features that both of the residual's networks take from the setup."""
+    features.has_outlines, features.qp = ONE * setup.has_outlines, qp_feature(setup.qp)
+
+
+@kernel
+def outline_features(sums: np.ndarray, top: int, left: int, height: int, width: int) -> tuple[int, int]:
+    """How much vertical and horizontal outline there is in the units that a rectangle touches."""
+    top, bottom = top // MIN_SIDE, (top + height - 1) // MIN_SIDE + 1
+    left, right = left // MIN_SIDE, (left + width - 1) // MIN_SIDE + 1
+    vertical = sums[0, bottom, right] - sums[0, bottom, left] - sums[0, top, right] + sums[0, top, left]
+    horizontal = sums[1, bottom, right] - sums[1, bottom, left] - sums[1, top, right] + sums[1, top, left]
+    return log_magnitude(vertical) // 2, log_magnitude(horizontal) // 2
+
+
+@kernel
+def _sum_outlines(cracks: np.ndarray, cell: int, sums: np.ndarray) -> None:
+    for i in range(len(cracks)):
+        row, col, is_horizontal = crack_position(cracks, i, cell)
+        sums[is_horizontal, row // MIN_SIDE + 1, col // MIN_SIDE + 1] += cell
+    for direction in range(2):
+        for row in range(1, sums.shape[1]):
+            total = 0
+            for col in range(1, sums.shape[2]):
+                total += sums[direction, row, col]
+                sums[direction, row, col] = sums[direction, row - 1, col] + total

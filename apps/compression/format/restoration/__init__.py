@@ -1,0 +1,1 @@
+"""The restoration filter: a small convolutional network that runs after lossy decoding."""

@@ -1,0 +1,1 @@
+"""Lossless and near-lossless sample coding: for whole pictures, alpha and the adaptive quantisation map."""

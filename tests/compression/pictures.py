@@ -1,0 +1,11 @@
+"""Small pictures that the codec's tests share."""
+
+import numpy as np
+from PIL import Image
+from skimage import data
+
+PHOTO = np.asarray(Image.fromarray(data.astronaut()).reduce(4))[:, 4:119]
+ROWS, COLS = np.mgrid[:90, :110]
+DEPTH = np.where((ROWS - 40) ** 2 + (COLS - 50) ** 2 < 900, 200 - 0.02 * (COLS - 50) ** 2, 30 + ROWS / 2).astype(
+    np.uint8
+)

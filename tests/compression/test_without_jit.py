@@ -1,0 +1,48 @@
+"""With NUMBA_DISABLE_JIT=1 the codec is plain Python, and reads and writes the same files."""
+
+import os
+import pickle
+import subprocess
+import sys
+
+import numpy as np
+from compression.agreement import assert_same_pixels
+from compression.pictures import DEPTH, PHOTO
+
+from sspx.apps.compression import compress, decompress, describe
+
+# NumPy warns when a scalar overflows, which is how arithmetic in a narrow type would differ from Numba's.
+SCRIPT = """
+import pickle, sys, warnings
+from sspx.apps.compression import compress, decompress
+warnings.simplefilter("error", RuntimeWarning)
+cases, files = pickle.load(sys.stdin.buffer)
+results = [compress(image, **options) for image, options in cases], [decompress(file) for file in files]
+pickle.dump(results, sys.stdout.buffer)
+"""
+FACE = PHOTO[20:32, 44:58]
+CASES = [
+    (FACE, {"quality": 55, "saliency": np.eye(2), "effort": 0}),
+    (FACE[:8, :9], {"quality": 75, "labels": FACE[:8, :9, 0] // 90, "effort": 1}),
+    (DEPTH[::7, ::7], {"quality": 40, "effort": 1}),
+    (np.random.default_rng(0).integers(0, 65536, (4, 5, 4), np.uint16), {"max_error": 300}),
+]
+
+
+def test_files_pass_both_ways_between_the_compiled_codec_and_the_plain_one():
+    files = [compress(image, **options) for image, options in CASES]
+    assert {"emphasis", "outlines", "residual", "samples", "alpha"} <= {n for f in files for n in describe(f).sizes}
+    done = subprocess.run(
+        [sys.executable, "-c", SCRIPT],
+        input=pickle.dumps((CASES, files)),
+        env=os.environ | {"NUMBA_DISABLE_JIT": "1"},
+        capture_output=True,
+    )
+    assert done.returncode == 0, done.stderr.decode()
+    plain_files, plain_pixels = pickle.loads(done.stdout)
+    for (image, _), file, plain_file, pixels in zip(CASES, files, plain_files, plain_pixels, strict=True):
+        assert_same_pixels(file, pixels, decompress(file))
+        # The encoder's floating point rounds differently, so a choice may differ, but not the file's worth.
+        errors = [np.abs(decompress(data) - image.astype(float)).mean() for data in (file, plain_file)]
+        assert abs(len(plain_file) - len(file)) <= 0.1 * len(file)
+        assert errors[1] <= 1.2 * errors[0]
