@@ -1,13 +1,14 @@
 """Each command gives what the library gives."""
 
 import json
+import subprocess
+import sys
 from pathlib import Path
 from xml.etree import ElementTree
 
 import numpy as np
 import pytest
 import zarr
-from numba.core import event
 from numpy.testing import assert_array_equal
 from PIL import Image
 
@@ -137,9 +138,19 @@ def test_the_demo_replaces_its_own_figure_and_no_other_file(command):
     assert sspx.read_image("sspx-demo.png").shape == (1, 1)
 
 
+WARMUP = """
+import sys
+from numba.core import event
+from sspx.apps.cli import run
+
+assert run(["warmup"]) == 0
+with event.install_recorder("numba:compiler_lock") as loaded:  # held to compile a kernel, or to load it from the cache
+    assert [run(line.split()) for line in sys.argv[1:]] == [0] * len(sys.argv[1:])
+assert not loaded.buffer
+"""
+
+
 def test_warmup_leaves_nothing_to_compile(command):
-    command("warmup")
-    with event.install_recorder("numba:compile") as compiled:
-        for line in ("segment photo.png --edges learned --regions a.npz", "compress photo.png", "closure photo.png"):
-            command(line)
-    assert not compiled.buffer
+    """In a new process, because in this one other tests have compiled the kernels."""
+    lines = ["segment photo.png --edges learned --regions a.npz", "compress photo.png", "closure photo.png"]
+    subprocess.run([sys.executable, "-c", WARMUP, *lines], check=True)
