@@ -16,7 +16,7 @@ import sspx
 from sspx import Staging  # now, because a signal handler cannot safely import
 from sspx.apps.cli.commands import closure, codec, demo, evaluate, saliency, superpixels, tiles
 from sspx.apps.cli.options import expand_groups, with_default_saliency
-from sspx.apps.cli.printing import MISTAKES, complain, explain, restore_terminal
+from sspx.apps.cli.printing import MISTAKES, complain, explain, restore_terminal, spell_arguments_as
 
 app = typer.Typer(
     add_completion=False, pretty_exceptions_enable=False, context_settings={"help_option_names": ["-h", "--help"]}
@@ -44,6 +44,8 @@ def _overview(
     if version or context.invoked_subcommand is None:
         typer.echo(f"sspx {sspx.__version__}" if version else context.get_help())
         raise typer.Exit
+    command = context.command.get_command(context, context.invoked_subcommand)  # type: ignore[attr-defined]
+    spell_arguments_as(option for parameter in command.params for option in parameter.opts)
 
 
 def run(arguments: Sequence[str]) -> int:

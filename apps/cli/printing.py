@@ -6,7 +6,7 @@ import math
 import os
 import re
 import sys
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
@@ -15,9 +15,17 @@ import sspx
 # What the library raises when the fault lies in a file, an option or the machine. Anything else is a bug.
 MISTAKES = (ValueError, OSError, ModuleNotFoundError, MemoryError)
 
-# The library names its arguments; the user typed options.
-_NAMES = "n_segments|n_figures|max_bytes|max_error|start_label|value_range|tile_size|no_data|channel_axis"
-_ARGUMENTS = re.compile(rf"(?<![\w/.-])({_NAMES}|(?:mask|edges|method|labels)(?==))(?![\w/]|\.\w)(=(?![\w'\"]))?")
+# The library names its arguments; the user typed options. Most differ only by their hyphens.
+_OTHER_NAMES = {"--cluster": "client", "--force": "overwrite"}
+_spellings: dict[str, str] = {}
+
+
+def spell_arguments_as(options: Iterable[str]) -> None:
+    """From now on, let errors name these options of the running command in place of the library's arguments."""
+    _spellings.clear()
+    for option in options:
+        if option.startswith("--"):
+            _spellings[_OTHER_NAMES.get(option, option[2:].replace("-", "_"))] = option
 
 
 def say(line: str) -> None:
@@ -38,7 +46,7 @@ def explain(error: BaseException, source: Path | None = None) -> str:
     """An exception as one line that names the file or the option."""
     if isinstance(error, OSError) and error.filename:
         return sspx.Staging.with_final_names(f"{error.filename}: {error.strerror}")
-    text = _ARGUMENTS.sub(lambda argument: "--" + argument[1].replace("_", "-"), str(error))
+    text = error.spelled(_spellings) if isinstance(error, sspx.ArgumentError) else str(error)
     if isinstance(error, MemoryError):
         text = f"out of memory: {text}".removesuffix(": ")
     elif not isinstance(error, MISTAKES):

@@ -118,6 +118,8 @@ def test_a_full_disk(refused, monkeypatch, name):
         ("info photo.png", "photo.png", 1),
         ("closure photo.png --inside 5", "--inside", 2),
         ("closure photo.png --inside 500,500", "inside", 1),
+        ("tiles photo.png -n 9 --level 1", "--level must be 0", 1),
+        ("tiles photo.png -n 9 --tile-size 32", "raise --n-segments, or raise --tile-size", 1),
         ("evaluate . nowhere", "nowhere", 1),
         ("evaluate . . -n many", "--counts", 2),
         ("segment photo.png --cluster nonsense://", "no Dask scheduler", 1),
@@ -148,6 +150,11 @@ def test_odd_names(command, name):
     shutil.copy("photo.png", name)
     assert len(command(f"segment --method flic -- '{name}'").out.splitlines()) == 1
     assert Path(f"{Path(name).stem}-labels.npy").exists()
+
+
+def test_only_arguments_are_spelled_as_options(refused):
+    Path("my n_segments 2.png").write_text("words")
+    refused("segment 'my n_segments 2.png'", "sspx: my n_segments 2.png is not an image")
 
 
 def test_compiling_is_announced_once(capsys):
