@@ -11,9 +11,9 @@ import numpy as np
 import tifffile
 
 from sspx.errors import ArgumentError
-from sspx.files.readers.decoding import decoding, is_far_shorter
+from sspx.files.readers.decoding import decoding
 from sspx.files.readers.tiff import main_series
-from sspx.inputs.gate import MAX_PIXELS
+from sspx.inputs.gate import MAX_PIXELS, seems_channels_first
 from sspx.tiles.grid import Window, meet, size_of, within
 
 
@@ -52,7 +52,7 @@ def guess_axes(shape: tuple[int, ...], name: str, channel_axis: int | None) -> s
         kept.remove(axis)
     if not 2 <= len(kept) <= wanted or 0 in shape:
         raise ArgumentError(name, f"must be (H, W) or (H, W, C), apart from axes of length 1, got shape {shape}")
-    if len(kept) == 3 and is_far_shorter(shape[kept[0]], (shape[kept[1]], shape[kept[2]])):
+    if len(kept) == 3 and seems_channels_first(tuple(shape[axis] for axis in kept)):
         if shape[kept[0]] > 1:
             advice = f"set `channel_axis` to {kept[0]}, or to {kept[2]} if they are last"
             advice = advice if name == "image" else "move them last"
