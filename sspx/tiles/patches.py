@@ -71,9 +71,11 @@ class Patch(NamedTuple):
         image = samples if np.ma.isMaskedArray(samples) else Raster(samples, self.meaning).image()
         pixels = np.atleast_3d(np.asarray(image))
         usable = sspx.as_mask(self.mask and self.mask(), pixels.shape, image, -1)
+        usable = np.ones(size_of(self.window), bool) if usable is None else usable
         if self.no_data is not None:
-            usable = sspx.data_mask(pixels, self.no_data, mask=usable)
-        return pixels, np.ones(size_of(self.window), bool) if usable is None else usable
+            column = samples.reshape(-1, 1, samples.shape[2])  # a shape that is never taken for channels first
+            usable = usable & sspx.data_mask(column, self.no_data).reshape(usable.shape)
+        return pixels, usable
 
 
 class MaskedMosaic(NamedTuple):

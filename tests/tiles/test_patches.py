@@ -39,6 +39,16 @@ def test_a_palette_png_with_one_colour_in_most_tiles(tiled, tmp_path):
     assert_array_equal(tiled(SMALL, 400, 40, mask=tmp_path / "mask.png") >= 0, KEEP)
 
 
+def test_no_data_is_a_stored_value(tiled, tmp_path):
+    tifffile.imwrite(tmp_path / "a.tif", KEEP * (SMALL[..., 0] // 2 + 1), photometric="miniswhite", **TILED)
+    assert_array_equal(tiled(tmp_path / "a.tif", no_data=0) >= 0, KEEP)
+
+
+def test_a_tile_may_have_more_bands_than_rows(tiled):
+    cube = np.random.default_rng(0).random((12, 90, 40)) * KEEP[110:111, :90, None]
+    assert_array_equal(tiled(cube, 30, no_data=0, channel_axis=-1) >= 0, cube.any(2))
+
+
 def test_masked_arrays(tiled):
     image = np.ma.masked_array(np.where(KEEP[..., None], SMALL, np.nan), np.dstack([~KEEP, ~KEEP, 0 * KEEP]))
     expected = tiled(SMALL / 1, mask=KEEP)
