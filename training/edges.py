@@ -75,9 +75,8 @@ def crops(images, annotations):
     pairs = zip(chosen.tolist(), grid, strict=True)
     rgb = torch.cat([F.grid_sample(images[i : i + 1], where, align_corners=True) for i, where in pairs])
     pixel = (chosen.view(-1, 1, 1, 1) * 321 + row.round().long()) * 481 + col.round().long()
-    segments = (
-        annotations.view(-1, ANNOTATORS).index_select(0, pixel.flatten()).view(BATCH, CROP + 2, CROP + 2, ANNOTATORS)
-    )
+    segments = annotations.view(-1, ANNOTATORS).index_select(0, pixel.flatten())
+    segments = segments.view(BATCH, CROP + 2, CROP + 2, ANNOTATORS)
     own = segments[:, 1:-1, 1:-1]
     differs = (own ^ segments[:, 1:-1, 2:]) | (own ^ segments[:, 1:-1, :-2]) | (own ^ segments[:, 2:, 1:-1])
     differs |= own ^ segments[:, :-2, 1:-1]

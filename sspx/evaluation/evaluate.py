@@ -35,7 +35,7 @@ _FIGURE_16 = {
 
 
 class Score(NamedTuple):
-    """One method at one setting on one image. `n_segments` counts the 8-connected pieces that it really made."""
+    """One method at one setting on one image. `n_segments` counts the 8-connected components that it really made."""
 
     method: str
     setting: str
@@ -109,7 +109,7 @@ def evaluate(
 ) -> Evaluation:
     """Score methods on a folder of images.
 
-    Every method is held to one standard: each 8-connected piece of its labels counts as a superpixel, negative labels
+    Every method is held to one standard: each 8-connected component of its labels counts as a superpixel, negative labels
     included, and curves are drawn against that count, not the one asked for.
 
     Parameters
@@ -211,7 +211,7 @@ def _score_case(functions: dict[str, Any], counts: list[int], case: _Case) -> li
 @cache
 def _built_in(name: str) -> Callable[[np.ndarray, int], np.ndarray]:
     method, _, edges = name.partition("+")
-    segment = partial(sspx.segment, method=method, edges=edges or "gradient")
+    segment = partial(sspx.segment, method=method, edges=edges or "gradient", channel_axis=-1)
     segment(np.random.default_rng(0).integers(0, 256, (200, 200, 3), np.uint8), 20)  # loads the kernels, untimed
     return segment
 
@@ -226,13 +226,13 @@ def _measure(
 ) -> tuple[int, float, float, float, float, float]:
     from skimage.measure import label
 
-    pieces, count = label(as_labels(labels)[0] + 2, connectivity=2, return_num=True)
-    pieces -= 1
+    components, count = label(as_labels(labels)[0] + 2, connectivity=2, return_num=True)
+    components -= 1
     return (
         count,
-        metrics.undersegmentation_error(pieces, truths),
-        metrics.boundary_recall(pieces, truths),
-        metrics.achievable_accuracy(pieces, truths),
-        metrics.explained_variation(image, pieces),
-        metrics.compactness(pieces),
+        metrics.undersegmentation_error(components, truths),
+        metrics.boundary_recall(components, truths),
+        metrics.achievable_accuracy(components, truths),
+        metrics.explained_variation(image, components),
+        metrics.compactness(components),
     )

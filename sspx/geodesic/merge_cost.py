@@ -50,6 +50,7 @@ class BorderFeatures(NamedTuple):
 
 
 N_FEATURES = len(BorderFeatures._fields)
+_FEATURE = BorderFeatures(*range(N_FEATURES))  # each feature's row in a table of them
 
 
 class MergeNetwork(NamedTuple):
@@ -64,11 +65,10 @@ class MergeNetwork(NamedTuple):
 
         def fill(batch: slice) -> None:
             table, size = border_features(summary, graph.pairs[batch], graph.borders[batch])
-            features = BorderFeatures(*table)
-            ward = _WARD * (features.lightness_step**2 + features.chroma_step**2)
-            logarithms = BorderFeatures(*np.log(table, out=table))
-            probability = self.probability(table) + ward + _MIN_PROBABILITY
-            costs[batch] = size * probability * np.exp(-_ROUNDNESS * logarithms.small_perimeter_share)
+            ward = _WARD * (table[_FEATURE.lightness_step] ** 2 + table[_FEATURE.chroma_step] ** 2)
+            logarithms = np.log(table, out=table)
+            probability = self.probability(logarithms) + ward + _MIN_PROBABILITY
+            costs[batch] = size * probability * np.exp(-_ROUNDNESS * logarithms[_FEATURE.small_perimeter_share])
 
         parallel.run(fill, [(slice(start, start + _BATCH),) for start in range(0, len(costs), _BATCH)], workers)
         return costs
