@@ -109,8 +109,8 @@ def evaluate(
 ) -> Evaluation:
     """Score methods on a folder of images.
 
-    Every method is held to one standard: each 8-connected component of its labels counts as a superpixel, negative labels
-    included, and curves are drawn against that count, not the one asked for.
+    Every method is held to one standard: each 8-connected component of its labels counts as a superpixel, negative
+    labels included, and curves are drawn against that count, not the one asked for.
 
     Parameters
     ----------

@@ -15,7 +15,7 @@ from sspx.regions.connectivity import fill_unlabelled
 from sspx.regions.statistics import empty_boxes, extend_box
 from sspx.request import COMPACTNESS, Request
 
-_PIXELS_PER_CALL = 1 << 22  # returning to Python now and then lets Ctrl-C through
+_PIXELS_PER_SCAN = 1 << 22  # returning to Python now and then lets Ctrl-C through
 
 _NEIGHBOURS = np.array([(1, 0), (1, 2), (0, 1), (2, 1), (0, 0), (0, 2), (2, 0), (2, 2)])  # sides, then corners
 
@@ -54,7 +54,7 @@ def flic_paper(request: Request, settings: FlicPaper) -> tuple[np.ndarray, int]:
     level = request.level
     labels, count = initial_cells(request, level, np.ones(level.shape, f32))
     weights = DistanceWeights(f32((COMPACTNESS * request.compactness / LAB_STEP) ** 2 * count / level.area), f32(1))
-    batch = max(1, _PIXELS_PER_CALL * count // level.area)
+    batch = max(1, _PIXELS_PER_SCAN * count // level.area)
     for _ in range(settings.rounds):
         boxes = empty_boxes(count, level.shape)
         sums, squares = np.zeros((count, MEAN_COLOUR + len(level.planes))), np.zeros(count)

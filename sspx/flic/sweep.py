@@ -10,7 +10,7 @@ from sspx.flic.move import DistanceWeights, clusters_from_sums, gain, sums_from_
 from sspx.inputs.pyramid import LAB_STEP, Level
 from sspx.regions.connectivity import count_neighbours, is_simple_point, neighbourhood
 
-_CHROMA_WEIGHT = 4.0  # a and b count double, since shading changes L within an object far more than them
+_CHROMA_WEIGHT = 4.0  # a and b count double, since shading within an object changes mostly L
 
 f32 = np.float32
 
@@ -30,10 +30,8 @@ def sweep(
     Bands run at once, each with its own copy of the clusters. The last row of each waits until the others are done,
     so no band ever reads a row that another is writing.
     """
-    weights = DistanceWeights(
-        f32(regularisation.spatial_weight / LAB_STEP**2), f32(_CHROMA_WEIGHT if level.is_colour else 1)
-    )
-    smoothness = f32(regularisation.smoothness / LAB_STEP**2)
+    spatial_weight, smoothness = (f32(term / LAB_STEP**2) for term in regularisation)
+    weights = DistanceWeights(spatial_weight, f32(_CHROMA_WEIGHT if level.is_colour else 1))
 
     def rows(top: int, bottom: int, table: np.ndarray) -> np.ndarray:
         scratch = np.empty((3, labels.shape[1]), np.int32)
@@ -103,10 +101,9 @@ def _sweep(
             while True:  # earlier moves may have changed the proposal; and one move may start a run along the row
                 own = here[left + 1]
                 candidate, vote = _propose(behind, here, ahead, left, step)
-                if (
-                    candidate == own
-                    or gain(planes, row, left, clusters, own, candidate, weights) + smoothness * f32(vote) <= 0
-                ):
+                if candidate == own:
+                    break
+                if gain(planes, row, left, clusters, own, candidate, weights) + smoothness * f32(vote) <= 0:
                     break
                 here[left + 1] = candidate
                 transfer(planes, row, left, clusters, own, candidate)

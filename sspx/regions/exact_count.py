@@ -23,11 +23,9 @@ def enforce_count(request: Request, labels: np.ndarray, count: int) -> np.ndarra
 
 def merge_surplus(request: Request, labels: np.ndarray, count: int, height: int) -> np.ndarray:
     """Merge towards the count among the superpixels in the first `height` rows, in place; return the relabelling."""
-    window = (
-        labels
-        if height == request.level.shape[0]
-        else np.pad(labels[: height + 1], ((0, 1), (0, 0)), constant_values=OUTSIDE)
-    )
+    window = labels
+    if height < request.level.shape[0]:
+        window = np.pad(labels[: height + 1], ((0, 1), (0, 0)), constant_values=OUTSIDE)
     graph = region_graph(request.level.planes[:, 1 : height + 1, 1:-1], window, count, None, workers=request.workers)
     mapping = merge(graph, request.n_segments, colour_cost)[1]
     relabel(labels, mapping, request.workers)

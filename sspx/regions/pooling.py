@@ -56,7 +56,7 @@ def pool(
     return table[:, 0] if np.ndim(features) == 2 else table
 
 
-def paint(values: ArrayLike, labels: ArrayLike, *, fill: float = 0) -> np.ndarray:
+def paint(values: ArrayLike, labels: ArrayLike, *, fill: ArrayLike = 0) -> np.ndarray:
     """Give every pixel its superpixel's value.
 
     Parameters
@@ -81,30 +81,29 @@ def paint(values: ArrayLike, labels: ArrayLike, *, fill: float = 0) -> np.ndarra
     indices, label = gate.as_labels(labels)
     if table.shape[:1] != label.shape:
         raise ArgumentError("values", f"must have one row for each of the {len(label)} labels, got shape {table.shape}")
-    dtype = _dtype_for(table, fill)
+    dtype = _dtype_for(table, np.asarray(fill))
     table = np.concatenate([table.astype(dtype), np.full((1, *table.shape[1:]), fill, dtype)])
     if gate.is_masked_array(values):
-        table[:-1][np.ma.getmaskarray(values)] = table[-1].flat[0]
+        np.copyto(table[:-1], table[-1], where=np.ma.getmaskarray(values))
     return table.take(indices, axis=0)
 
 
-def _dtype_for(table: np.ndarray, fill: float) -> np.dtype:
-    """The narrowest type, from the table's own up, that holds `fill` exactly and loses none of the table's digits."""
-    if np.ndim(fill) or np.asarray(fill).dtype.kind not in "biuf":
-        raise ArgumentError("fill", f"must be a real number of at most 64 bits, got {fill!r}")
-    wanted = np.asarray(fill).item()
-    if wanted == 0 or table.dtype.kind not in "biuf":
-        return table.dtype
+def _dtype_for(table: np.ndarray, fill: np.ndarray) -> np.dtype:
+    """The narrowest type, from the table's own up, that holds both the table and `fill` exactly."""
+    if table.dtype.kind not in "biuf" or fill.dtype.kind not in "biuf":
+        return np.promote_types(table.dtype, fill.dtype) if np.any(fill != 0) else table.dtype
     for wider in (table.dtype, np.min_scalar_type(fill), np.float32, np.float64):
         dtype = np.promote_types(table.dtype, wider)
-        with np.errstate(all="ignore"):
-            stored = np.asarray(fill).astype(dtype).item()
-            keeps_table = table.dtype.kind == "f" or np.array_equal(table.astype(dtype).astype(table.dtype), table)
-        if keeps_table and (stored == wanted or (np.isnan(stored) and np.isnan(wanted))):
+        if _holds(dtype, fill) and _holds(dtype, table):
             return dtype
-    raise ArgumentError(
-        "fill", f"is {fill}, and no type holds both that and these {table.dtype} values; choose another"
-    )
+    raise ArgumentError("fill", f"is {fill}, and no type holds both that and these {table.dtype} values")
+
+
+def _holds(dtype: np.dtype, numbers: np.ndarray) -> bool:
+    """Comparing finds an integer that wrapped round, and converting back finds one that a float rounded."""
+    with np.errstate(all="ignore"):
+        stored = numbers.astype(dtype, copy=False)
+        return all(np.array_equal(found, numbers, equal_nan=True) for found in (stored, stored.astype(numbers.dtype)))
 
 
 @kernel

@@ -78,5 +78,6 @@ def test_paint_keeps_both_the_values_and_the_fill_exactly(dtype, fill):
 def test_paint_keeps_a_dtype_that_holds_the_fill_and_refuses_to_round():
     for dtype, fill in (("u1", 255), ("i1", 127), ("i2", -9999.0), ("f4", -9999.0), ("f2", np.nan)):
         assert sspx.paint(np.ones(1, dtype), [[0, -1]], fill=fill).dtype == dtype
+    assert sspx.paint(np.uint8([[1, 2, 3]]), [[0, -1]], fill=(255, 0, 9)).tobytes() == bytes([1, 2, 3, 255, 0, 9])
     with pytest.raises(sspx.ArgumentError, match=r"^fill"):
         sspx.paint([2**60 + 1], [[0, -1]], fill=np.nan)
