@@ -3,6 +3,7 @@
 import contextlib
 import functools
 import threading
+from fractions import Fraction
 from typing import Any
 
 import imagecodecs
@@ -27,8 +28,6 @@ _CHROMATICITIES = {  # the white point, then red, green and blue
     12: (_D65, *_P3),  # Display P3
 }
 _GAMMAS = {4: 2.2, 5: 2.8, 8: 1.0, 17: 2.6}
-
-_per_thread = threading.local()
 
 
 def to_srgb(samples: np.ndarray, meaning: Meaning) -> np.ndarray:
@@ -107,14 +106,25 @@ def _transform(colours: np.ndarray, profile: bytes) -> np.ndarray:
 def _hdr_to_srgb(colours: np.ndarray, cicp: Cicp) -> np.ndarray:
     """HDR's reference white, 203 cd/m², becomes sRGB's white. What is brighter is clipped."""
     av = require("av", "video", purpose="HDR colour (PQ or HLG)")
-    if not hasattr(_per_thread, "reformatter"):  # it takes seconds to build its table, and keeps it for the next frame
-        _per_thread.reformatter = av.video.reformatter.VideoReformatter()
     rgb = np.broadcast_to(stretch(colours, white_of(colours.dtype), np.uint16), (*colours.shape[:2], 3))
     frame = av.VideoFrame.from_ndarray(rgb.copy(), format="rgb48le")
     frame.color_primaries, frame.color_trc = cicp
-    srgb = Cicp()
-    frame = _per_thread.reformatter.reformat(frame, dst_color_primaries=srgb.primaries, dst_color_trc=srgb.transfer)
-    return stretch(frame.to_ndarray()[..., : colours.shape[2]], 65535, colours.dtype)
+    graph = _hdr_filter(frame.width, frame.height, threading.get_ident())
+    graph.push(frame)
+    return stretch(graph.pull().to_ndarray()[..., : colours.shape[2]], 65535, colours.dtype)
+
+
+@functools.lru_cache(maxsize=4)
+def _hdr_filter(width: int, height: int, _thread: int) -> Any:
+    """FFmpeg takes seconds to build the filter's table, so each thread keeps its filter for the next frame."""
+    graph = require("av", "video").filter.Graph()
+    graph.link_nodes(
+        graph.add_buffer(width=width, height=height, format="rgb48le", time_base=Fraction(1)),
+        graph.add("scale", "out_primaries=bt709:out_transfer=iec61966-2-1"),
+        graph.add("format", "rgb48le"),
+        graph.add("buffersink"),
+    ).configure()
+    return graph
 
 
 def cmyk_to_srgb(samples: np.ndarray, profile: bytes | None) -> np.ndarray:

@@ -125,7 +125,7 @@ def test_cmyk_with_alpha_or_a_bad_profile(tmp_path):
 
 @pytest.mark.parametrize("mode", ["LAB", "YCbCr"])
 def test_tiffs_in_other_colour_models(tmp_path, mode):
-    Image.new("RGB", (8, 8), (200, 40, 40)).convert(mode).save(tmp_path / "a.tif")
+    Image.new("RGB", (8, 8), (200, 40, 40)).convert(mode).save(tmp_path / "a.tif", compression="tiff_lzw")
     np.testing.assert_allclose(sspx.read_image(tmp_path / "a.tif")[4, 4], [200, 40, 40], atol=3)
 
 

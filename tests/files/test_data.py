@@ -27,6 +27,13 @@ def four_bit_png(path, values):
     path.write_bytes(b"\x89PNG\r\n\x1a\n" + b"".join(framed))
 
 
+def four_bit_tiff(path, values):
+    tifffile.imwrite(path, values[:, ::2] << 4 | values[:, 1::2], metadata=None)
+    with tifffile.TiffFile(path, mode="r+") as file:
+        file.pages.first.tags["BitsPerSample"].overwrite(4)
+        file.pages.first.tags["ImageWidth"].overwrite(values.shape[1])
+
+
 def tiff(**options):
     return lambda path, values: tifffile.imwrite(path, values, **options)
 
@@ -36,7 +43,7 @@ STORED = {
     "profile in PNG": (NIBBLES, lambda path, values: Image.fromarray(values).save(path, "PNG", icc_profile=GAMMA)),
     "transparent grey": (NIBBLES, lambda path, values: Image.fromarray(values).save(path, "PNG", transparency=0)),
     "4-bit PNG": (NIBBLES, four_bit_png),
-    "4-bit TIFF": (NIBBLES, tiff(bitspersample=4)),
+    "4-bit TIFF": (NIBBLES, four_bit_tiff),
     "white is zero": (NIBBLES, tiff(photometric="miniswhite")),
     "booleans": (NIBBLES > 7, tiff()),
     "palette TIFF": (NIBBLES, tiff(photometric="palette", colormap=COLOUR_MAP[:, :256])),

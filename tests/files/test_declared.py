@@ -121,10 +121,9 @@ def tagged_png(path, pixels, chunk):
 def test_cicp_is_converted(tmp_path, transfer):
     signal = in_bt2020(transfer)
     tagged_png(tmp_path / "a.png", np.rint(signal * 65535).astype("u2"), b"cICP" + bytes([9, transfer, 0, 1]))
-    ten_bits = np.rint(signal * 1023).astype("u2")
-    (tmp_path / "a.avif").write_bytes(
-        imagecodecs.avif_encode(ten_bits, level=99, bitspersample=10, primaries=9, transfer=transfer, matrix=9)
-    )
+    avif = bytes(imagecodecs.avif_encode(np.rint(signal * 1023).astype("u2"), level=100, bitspersample=10))
+    codes = avif.index(b"nclx") + 4
+    (tmp_path / "a.avif").write_bytes(avif[:codes] + struct.pack(">HH", 9, transfer) + avif[codes + 4 :])
     for name in ("a.png", "a.avif"):
         write_raster(tmp_path / "copy.png", read_raster(tmp_path / name))
         for path in (name, "copy.png"):
