@@ -46,7 +46,7 @@ def as_rgb(
     [[[0, 0, 0], [255, 255, 255]]]
     """
     array = _array_of(image)
-    pixels = as_image(array)
+    pixels = as_image(array, -1 if isinstance(image, Raster) else "last")  # a file declares its axes
     has_alpha = pixels.shape[2] in (2, 4) and pixels.dtype in (np.uint8, np.uint16)
     if isinstance(image, Raster):
         has_alpha = has_alpha and (image.meaning.alpha is not None or image.meaning.palette is not None)

@@ -73,8 +73,7 @@ class Patch(NamedTuple):
         usable = sspx.as_mask(self.mask and self.mask(), pixels.shape, image, -1)
         usable = np.ones(size_of(self.window), bool) if usable is None else usable
         if self.no_data is not None:
-            column = samples.reshape(-1, 1, samples.shape[2])  # a shape that is never taken for channels first
-            usable = usable & sspx.data_mask(column, self.no_data).reshape(usable.shape)
+            usable = usable & sspx.data_mask(samples, self.no_data, channel_axis=-1)
         return pixels, usable
 
 

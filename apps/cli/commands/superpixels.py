@@ -73,7 +73,7 @@ def _segment(task: Task, settings: dict[str, Any], _: Progress | None) -> dict[s
     raster, settings = sspx.files.read_raster(task.source), load_maps(settings)
     image, valid = raster.image(), raster.valid()
     if "no_data" in settings:
-        valid = sspx.data_mask(raster.samples, settings.pop("no_data"), mask=valid)
+        valid = sspx.data_mask(raster.samples, settings.pop("no_data"), mask=valid, channel_axis=-1)
         chosen_pixels = sspx.as_mask(settings.get("mask"), valid.shape)
         settings["mask"] = valid if chosen_pixels is None else valid & chosen_pixels
     if "saliency" in settings:
@@ -81,9 +81,9 @@ def _segment(task: Task, settings: dict[str, Any], _: Progress | None) -> dict[s
 
         chosen = settings.pop("saliency")
         attention = None if isinstance(chosen, str) and chosen == "gbvs" else saliency_map(image, chosen)
-        labels = saliency.segment(image, saliency=attention, **settings)
+        labels = saliency.segment(image, saliency=attention, channel_axis=-1, **settings)
     else:
-        labels = sspx.segment(image, **settings)
+        labels = sspx.segment(image, channel_axis=-1, **settings)
 
     paths, rows = task.outputs, labels - settings["start_label"]
     if "labels" in paths:
@@ -97,7 +97,7 @@ def _segment(task: Task, settings: dict[str, Any], _: Progress | None) -> dict[s
         sspx.plots.graph(raster, rows, ax=axes[0, 0])
         sspx.plots.save(figure, paths["graph"])
     if "regions" in paths:
-        table = sspx.measure_regions(image, rows)
+        table = sspx.measure_regions(image, rows, channel_axis=-1)
         with atomic_path(paths["regions"]) as draft, draft.open("wb") as file:
             np.savez(file, **table._replace(label=table.label + settings["start_label"])._asdict())
     return {"shape": labels.shape, "summary": f"{settings['n_segments']:,} superpixels"}
