@@ -28,6 +28,7 @@ from .inputs.gate import as_image as as_image
 from .inputs.gate import as_labels as as_labels
 from .inputs.gate import as_mask as as_mask
 from .inputs.maps import as_map as as_map
+from .inputs.maps import as_plane as as_plane
 from .inputs.maps import resize as resize
 from .regions.graph import adjacency_graph as adjacency_graph
 from .regions.measure import Regions as Regions

@@ -60,9 +60,13 @@ def resize(values: np.ndarray, shape: tuple[int, ...]) -> np.ndarray:
     """
     if values.shape[:2] == tuple(shape[:2]):
         return values
-    if values.ndim == 3:
+    is_bytes = values.dtype == np.uint8
+    if values.ndim == 3 and not (is_bytes and values.shape[2] == 3):
         return np.dstack([resize(channel, shape) for channel in np.moveaxis(values, -1, 0)])
     from PIL import Image
 
-    plane = Image.fromarray(np.asarray(values, np.uint8 if values.dtype == np.uint8 else np.float32))
-    return np.array(plane.resize((shape[1], shape[0]), Image.Resampling.BILINEAR))
+    picture = Image.fromarray(values if is_bytes else np.asarray(values, np.float32))
+    # Averaging blocks first is several times quicker on a large photograph, and 8 bits hardly show it.
+    return np.array(
+        picture.resize((shape[1], shape[0]), Image.Resampling.BILINEAR, reducing_gap=2 if is_bytes else None)
+    )
