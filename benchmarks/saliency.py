@@ -1,4 +1,4 @@
-"""GBVS against recorded fixations and beside a centre prior; what Eq. 30 does to the density; and time.
+"""Three models against recorded fixations; what Eq. 30 does to the density; and time.
 
 python benchmarks/saliency.py DATA_FOLDER
 
@@ -11,7 +11,7 @@ from functools import partial
 from pathlib import Path
 
 import numpy as np
-from closure import milliseconds, weizmann
+from closure import milliseconds, read_cases
 from scipy.stats import mannwhitneyu
 
 import sspx
@@ -26,7 +26,7 @@ def fixations(data: Path) -> None:
     with (data / "osie/fixations.csv").open() as file:
         rows = list(csv.DictReader(file))
     names, places = np.array([r["image"] for r in rows]), np.array([(r["row"], r["col"]) for r in rows], int)
-    for model in (centre_prior, saliency.gbvs):
+    for model in (centre_prior, saliency.gbvs, saliency.fixations):
         scores = []
         for name in np.unique(names):
             attention = model(sspx.read_image(data / "osie/images" / name))
@@ -47,7 +47,7 @@ def density(data: Path) -> None:
             contrast(saliency.segment(image, 200, saliency=given), truth) / contrast(sspx.segment(image, 200), truth)
             for given in (truth, saliency.objects(image), saliency.gbvs(image))
         ]
-        for image, truth in weizmann(data)
+        for image, truth in read_cases(data / "weizmann")
     ]
     print("gain in density on the object, from its mask, objects, gbvs:", np.exp(np.log(gains).mean(0)).round(2))
 
@@ -55,9 +55,11 @@ def density(data: Path) -> None:
 def timing(data: Path) -> None:
     photo = sspx.read_image(data / "large/photo.jpg")
     for shape in ((64, 64), (1, 5000), (400, 600), photo.shape):
-        image = saliency.resize(photo, shape)
-        calls = partial(saliency.gbvs, image), partial(saliency.objects, image), partial(saliency.segment, image, 400)
-        print(shape, "ms for gbvs, objects, segment:", [round(min(map(milliseconds, [call] * 2))) for call in calls])
+        image = sspx.resize(photo, shape)
+        maps = saliency.gbvs, saliency.fixations, saliency.objects, partial(saliency.objects, model="light")
+        calls = [*(partial(find, image) for find in maps), partial(saliency.segment, image, 400)]
+        spent = [round(min(map(milliseconds, [call] * 2))) for call in calls]
+        print(shape, "ms for gbvs, fixations, objects, light objects, segment:", spent)
 
 
 if __name__ == "__main__":

@@ -8,20 +8,19 @@ import sspx
 from sspx.apps import closure
 
 image = data.astronaut()
-graph = closure.gap_graph(image)  # built once; each hint only solves it again
+selection = closure.Selection(image)  # the image is analysed once
+HELMET, SUIT, SHUTTLE = (420, 380), (330, 150), (0, 345, 300, 475)
 steps = {
-    "no hints": {},
-    "two points inside": {"inside": [(400, 150), (430, 400)]},
-    "one inside, two outside": {"inside": [(150, 415)], "outside": [(350, 200), (130, 225)]},
-    "a box": {"box": (10, 145, 185, 305)},
+    "automatic": selection.figure,
+    "a click on the suit": selection.add(SUIT),
+    "and one off the helmet": selection.remove(HELMET),
+    "a box round the shuttle": selection.box(SHUTTLE),
 }
 
 figure, axes = sspx.plots.panels(1, len(steps), image.shape, width=3)
-for ax, (title, hints) in zip(axes.flat, steps.items(), strict=True):
-    first = closure.solve(graph, n_figures=1, **hints)[0]
-    sspx.plots.show(closure.cutout(image, first), ax=ax, title=title)
+for ax, (title, step) in zip(axes.flat, steps.items(), strict=True):
+    sspx.plots.show(closure.cutout(image, step), ax=ax, title=title)
     ax.imshow(image, alpha=0.15)
-    for kind, marker in (("inside", "go"), ("outside", "rX")):
-        for row, col in hints.get(kind, []):
-            ax.plot(col, row, marker, markersize=9, markeredgecolor="white")
+for ax, (row, col), marker in ((axes[0, 1], SUIT, "go"), (axes[0, 2], HELMET, "rX")):
+    ax.plot(col, row, marker, markersize=9, markeredgecolor="white")
 sspx.plots.save(figure, sys.argv[1] if len(sys.argv) > 1 else "closure_hints.png", dpi=100)

@@ -14,7 +14,7 @@ from matplotlib.figure import Figure
 from skimage import data, segmentation
 
 import sspx
-from sspx.apps import closure, saliency
+from sspx.apps import closure
 
 COUNTS = (25, 50, 100, 200)
 METHODS = {
@@ -28,8 +28,8 @@ if len(sys.argv) > 2:
     cases = [(sspx.read_image(file), sspx.read_mask(Path(sys.argv[2], "masks", file.name))) for file in files]
 else:
     horse = np.pad(~data.horse()[::3, ::3], 15)
-    cat, rocket = (saliency.resize(i, horse.shape) for i in (data.chelsea(), data.rocket()))
-    cases = [(np.where(horse[..., None], coat, ground), horse) for coat, ground in ((cat, rocket), (rocket, cat))]
+    cat, rocket = (sspx.resize(i, horse.shape) for i in (data.chelsea(), data.rocket()))
+    cases = [(np.where(horse[..., None], coat, back), horse) for coat, back in ((cat, rocket), (rocket, cat))]
 
 figure = Figure(figsize=(9, 3.4), layout="constrained")
 by_count, by_solutions = figure.subplots(1, 2, sharey=True)
@@ -41,7 +41,7 @@ for name, method in METHODS.items():
         for k, n_segments in enumerate(COUNTS):
             labels = method(image, n_segments, edges)
             counts[case, k] = len(np.unique(labels))
-            for rank, found in enumerate(closure.extract(image, labels=labels, refine=False)):
+            for rank, found in enumerate(closure.extract(image, labels=labels, model="light", refine=False)):
                 scores[case, k, rank] = 2 * (found.mask & truth).sum() / (found.mask.sum() + truth.sum())
     best = np.maximum.accumulate(scores, axis=-1).mean(0)
     by_count.plot(counts.mean(0), best[:, -1], "o-", label=name)

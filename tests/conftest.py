@@ -1,5 +1,6 @@
 import os
 
+import pytest
 from hypothesis import HealthCheck, settings
 
 os.environ["MPLBACKEND"] = "Agg"
@@ -9,3 +10,21 @@ settings.register_profile(
     "sspx", derandomize=True, deadline=None, max_examples=40, database=None, suppress_health_check=list(HealthCheck)
 )
 settings.load_profile("sspx")
+
+
+@pytest.fixture
+def offline(monkeypatch):
+    """A process that has not loaded DINOv2's weights, on a machine that cannot download them."""
+    from sspx.apps import saliency
+    from sspx.apps.saliency.dinov2 import backbone
+
+    def unreachable(*_, **__):
+        raise ConnectionError
+
+    monkeypatch.setattr("huggingface_hub.try_to_load_from_cache", lambda *_, **__: None)
+    monkeypatch.setattr("huggingface_hub.get_hf_file_metadata", unreachable)
+    monkeypatch.delenv("SSPX_DINOV2", raising=False)
+    backbone.load.cache_clear()
+    saliency.default_model.cache_clear()
+    yield
+    saliency.default_model.cache_clear()

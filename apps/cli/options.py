@@ -14,7 +14,7 @@ from typer import Argument, BadParameter, Option
 
 import sspx
 
-SALIENCY_MODELS = ("gbvs", "objects")
+SALIENCY_MODELS = ("gbvs", "fixations", "objects", "objects-light")
 EDGE_MODELS = ("gradient", "learned", "blended")
 _MANY = "Many files"
 
@@ -59,7 +59,8 @@ Effort = Annotated[int | None, Option(min=0, help="Trade time for bytes: 0 is qu
 Saliency = Annotated[
     str | None,
     Option(
-        metavar="[NAME|FILE]", help="Put the detail where a map is high: gbvs (if given alone), objects or your own."
+        metavar="[NAME|FILE]",
+        help="Put the detail where a map is high: gbvs (if alone), fixations, objects or a file.",
     ),
 ]
 

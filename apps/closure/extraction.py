@@ -9,17 +9,19 @@ from numpy.typing import ArrayLike
 
 import sspx
 from sspx.apps.closure import candidates, ranking
+from sspx.apps.closure.clicks import follow_hints
 from sspx.apps.closure.cuts import FREE, INSIDE, OUTSIDE
 from sspx.apps.closure.figure import Figure
-from sspx.apps.closure.gaps import gap_graph, read_graph, source_of
-from sspx.apps.closure.hints import Box, Hints, as_hints
-from sspx.apps.closure.painting import Painter
+from sspx.apps.closure.gaps import gap_graph, read_graph, superpixels_of
+from sspx.apps.closure.hints import Hints, as_hints
+from sspx.apps.closure.outline.painting import Painter
+from sspx.apps.saliency import ChannelAxis, Picture, as_picture
 
 if TYPE_CHECKING:
     import networkx as nx
 
 METHODS = ("salient", "paper")
-BOX_MARGIN = 0.2  # of a box's size: the ground round it that is looked at
+BOX_MARGIN = 0.2  # of a box's size: the background round it that is looked at
 
 
 class NoFigureWarning(UserWarning):
@@ -27,10 +29,11 @@ class NoFigureWarning(UserWarning):
 
 
 def extract(
-    image: ArrayLike,
+    image: ArrayLike | Picture,
     *,
     n_figures: int = 10,
     method: str = "salient",
+    model: str | None = None,
     edges: str | ArrayLike = "learned",
     labels: ArrayLike | None = None,
     saliency: ArrayLike | None = None,
@@ -38,6 +41,7 @@ def extract(
     outside: ArrayLike | None = None,
     box: ArrayLike | None = None,
     refine: bool = True,
+    channel_axis: ChannelAxis = "last",
 ) -> list[Figure]:
     """Outline the foreground of an image.
 
@@ -59,13 +63,14 @@ def extract(
     >>> int(extract(image)[0].mask.sum()), int(extract(image, inside=[(30, 70)])[0].mask.sum())
     (800, 400)
     """
-    image = sspx.as_image(image)
+    picture = as_picture(image, channel_axis)
     _check_options(n_figures, method)
-    hints = as_hints(image.shape, inside, outside, box)
+    hints = as_hints(picture, inside, outside, box)
     if labels is not None or saliency is not None or not isinstance(edges, str) or box is None:
-        return _solve(gap_graph(image, labels, edges=edges, saliency=saliency), n_figures, method, hints, refine)
-    top, left, bottom, right = window = _surroundings(hints)
-    graph = gap_graph(image[top:bottom, left:right], edges=edges)
+        graph = gap_graph(picture, labels, model=model, edges=edges, saliency=saliency)
+        return _solve(graph, n_figures, method, hints, refine)
+    window = hints.box.grown(BOX_MARGIN * np.array(hints.box.shape) + 4, hints.shape)
+    graph = gap_graph(picture.cropped(window), model=model, edges=edges)
     figures = _solve(graph, n_figures, method, hints.cropped(window), refine)
     return [replace(figure, shape=hints.shape, _window=window) for figure in figures]
 
@@ -96,7 +101,7 @@ def solve(
     box : (top, left, bottom, right)
         No figure goes beyond it. Bottom and right are excluded, as in a slice.
     refine
-        Move the outline from the superpixels' borders to the nearest change of colour.
+        Move the outline from the superpixels' borders to the true edge, and give it a matte.
 
     Returns
     -------
@@ -110,34 +115,39 @@ def solve(
     400
     """
     _check_options(n_figures, method)
-    return _solve(graph, n_figures, method, as_hints(source_of(graph).guide.shape, inside, outside, box), refine)
+    picture = superpixels_of(graph).evidence.analysis.picture
+    return _solve(graph, n_figures, method, as_hints(picture, inside, outside, box), refine)
 
 
 def _solve(graph: "nx.Graph", n_figures: int, method: str, hints: Hints, refine: bool) -> list[Figure]:
-    source = source_of(graph)
-    problem, rows, saliency = read_graph(graph)
-    if source.scene.is_flat:
+    superpixels = superpixels_of(graph)
+    evidence, model = superpixels.evidence, superpixels.evidence.analysis.model
+    problem, rows, saliency, length = read_graph(graph)
+    if evidence.analysis.picture.is_flat:
         return _no_figure("the image is flat")
-    inside, outside = hints.on_superpixels(source.labels, len(source.rows))
+    inside, outside = hints.on_superpixels(superpixels.labels, len(superpixels.names))
     fixed = np.select([inside[rows], outside[rows]], [INSIDE, OUTSIDE], FREE)
     if not problem.area[fixed != OUTSIDE].any():
         return _no_figure("the hints and the graph leave no area")
 
-    # A saliency that the user has set stands; the network's own is revised in the light of the hints.
-    readings = np.where(saliency == source.estimate[rows], source.readings(inside, outside)[:, rows], saliency)
-    problems = [problem] if method == "paper" else [candidates.weigh(problem, reading) for reading in readings]
-    sets = candidates.gather(problems, fixed, bridges=readings[0] > 0.5)
-    sets = sets[sets @ problem.area > 0]
-    costs = problem.gap_of(sets) / (sets @ problem.area)
-    scores = ranking.expected_f(sets, problem.area, readings[:1])[:, 0]
-    order = np.argsort(costs, kind="stable") if method == "paper" else ranking.rank(sets, problem, readings)
+    # A saliency that the user has set stands; the model's own is revised in the light of the hints.
+    estimate = follow_hints(evidence, hints.scaled(evidence.analysis.shape))
+    untouched = saliency == graph.graph["automatic_saliency"][rows]
+    hypotheses = np.where(untouched, superpixels.hypotheses(estimate)[:, rows], saliency)
+    if method == "paper":
+        ranked = ranking.by_cost(candidates.cut_figures([problem], fixed, hypotheses[0]), problem)
+    else:
+        varied = hypotheses
+        if n_figures > 1 and not hints.are_given and evidence.second_opinion is not None:
+            varied = np.vstack([varied, np.where(untouched, superpixels.pool(evidence.second_opinion)[rows], saliency)])
+        ranked = ranking.by_merit(candidates.supported(problem, length, hypotheses[0]), fixed, varied)
 
-    painter, names = Painter(source, hints, inside & outside, refine), np.array(graph.nodes)
+    painter = Painter(superpixels, hints, inside & outside, estimate.chance, refine, method == "salient")
     figures: list[Figure] = []
-    for k in order:
-        if (sketch := painter.sketch(rows[sets[k]])).any():
-            outline = hints.shape, (0, 0, *hints.shape), sketch, painter.finish
-            figures.append(Figure(names[sets[k]], float(costs[k]), float(scores[k]), *outline))
+    for chosen in ranked:
+        if (sketch := painter.sketch(rows[chosen])).any():
+            marks = ranking.marks(chosen, problem, hypotheses, estimate.chance, model)
+            figures.append(Figure.of(superpixels.names[rows[chosen]], marks, sketch, painter.finisher))
         if len(figures) == n_figures:
             break
     return figures or _no_figure("the hints leave no pixels")
@@ -150,13 +160,6 @@ def _no_figure(cause: str) -> list[Figure]:
 
 def _check_options(n_figures: int, method: str) -> None:
     if not isinstance(n_figures, int | np.integer) or n_figures < 1:
-        raise ValueError(f"n_figures is {n_figures!r}; pass a whole number, 1 or more")
+        raise sspx.ArgumentError("n_figures", f"is {n_figures!r}; pass a whole number, 1 or more")
     if method not in METHODS:
-        raise ValueError(f"method is {method!r}; pass one of {METHODS}")
-
-
-def _surroundings(hints: Hints) -> Box:
-    corners = np.reshape(hints.box, (2, 2))
-    margin = np.ceil(BOX_MARGIN * (corners[1] - corners[0])).astype(int) + 4
-    top, left, bottom, right = np.clip([corners[0] - margin, corners[1] + margin], 0, hints.shape).ravel().tolist()
-    return top, left, bottom, right
+        raise sspx.ArgumentError("method", f"is {method!r}; pass one of {METHODS}")

@@ -6,9 +6,11 @@ from functools import cached_property
 
 import numpy as np
 
-from sspx.apps.closure.hints import Box, scale_box
-from sspx.apps.closure.polygons import OPAQUE, Polygon, trace_polygons
-from sspx.apps.saliency import resize
+import sspx
+from sspx.apps.closure.outline.finishing import Finisher
+from sspx.apps.closure.outline.polygons import OPAQUE, Polygon, trace_polygons
+from sspx.apps.closure.ranking import Marks
+from sspx.apps.saliency import Box
 
 
 @dataclass(frozen=True, eq=False)
@@ -25,7 +27,9 @@ class Figure:
     cost
         Their gap over their area, as the graph has them.
     score
-        From 0 to 1: the F-measure that the figure can expect, given the saliency and the hints.
+        From 0 to 1: its F-measure against the saliency, as revised by any hints.
+    confidence
+        From 0 to 1: the F-measure that it expects against a person's outline. Check a batch's lowest first.
     shape
         The image's (H, W).
     """
@@ -33,10 +37,16 @@ class Figure:
     superpixels: np.ndarray = field(repr=False)
     cost: float
     score: float
+    confidence: float
     shape: tuple[int, int]
     _window: Box = field(repr=False)  # the part of the image that was looked at
     _sketch: np.ndarray = field(repr=False)  # the opacity in that window, at the working size
     _finish: Callable[[np.ndarray], np.ndarray] = field(repr=False)  # brings the sketch to the window's size
+
+    @classmethod
+    def of(cls, superpixels: np.ndarray, marks: Marks, sketch: np.ndarray, finisher: Finisher) -> "Figure":
+        shape = finisher.hints.shape
+        return cls(superpixels, *marks, shape, Box.whole(shape), sketch, finisher.finish)
 
     @cached_property
     def alpha(self) -> np.ndarray:
@@ -45,8 +55,8 @@ class Figure:
 
     def preview(self, shape: tuple[int, ...]) -> np.ndarray:
         """`alpha` at a smaller (rows, cols), without the cost of the full-size outline."""
-        top, left, bottom, right = window = scale_box(self._window, self.shape, shape)
-        return _placed(resize(self._sketch, (bottom - top, right - left)), window, shape)
+        window = self._window.scaled(self.shape, shape)
+        return _placed(sspx.resize(self._sketch, window.shape), window, shape)
 
     @cached_property
     def mask(self) -> np.ndarray:

@@ -7,9 +7,9 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 import sspx
-from sspx.apps import saliency as salient
 from sspx.apps.closure.cuts import Problem
-from sspx.apps.closure.refinement import as_guide
+from sspx.apps.closure.evidence import Evidence
+from sspx.apps.saliency import ChannelAxis, Estimate, Picture, Scene, analyse, as_picture, sample
 
 if TYPE_CHECKING:
     import networkx as nx
@@ -19,47 +19,64 @@ GAP_POWER = 3  # a border is a gap to the extent (1 − separation)^3; higher po
 
 
 @dataclass(frozen=True, eq=False)
-class Source:
-    """What a gap graph remembers of its image, so that it can be solved again without it."""
+class Superpixels:
+    """The nodes of a gap graph as arrays, with the evidence, so that it can be solved again without the image."""
 
-    guide: np.ndarray  # (H, W, C) uint8
-    labels: np.ndarray  # the row of each pixel's node, or −1; at the image's size or at the working size
-    rows: dict[int, int]  # of each node
-    scene: salient.Scene
-    cues: salient.Cues
-    overlap: Any  # (rows, the scene's superpixels): the share of one that lies in the other
-    estimate: np.ndarray  # the saliency that the object network gave each row
+    evidence: Evidence
+    labels: np.ndarray  # the row of each pixel's node, or −1; at the working size, or the image's for a user's labels
+    names: np.ndarray  # the node of each row
+    centroids: np.ndarray  # in pixels of `labels`
+    problem: Problem  # as published: areas, the frame and the gaps
+    border_length: np.ndarray
 
-    def readings(self, inside: np.ndarray, outside: np.ndarray) -> np.ndarray:
-        """The object network's readings, (readings, rows), given boolean hints for the rows.
+    @classmethod
+    def of(cls, evidence: Evidence, labels: ArrayLike | None = None) -> "Superpixels":
+        scene, names = (evidence.scene(), None) if labels is None else _scene_with(evidence, labels)
+        regions = scene.regions
+        gaps = regions.border_length * (1 - evidence.analysis.separation(scene)) ** GAP_POWER
+        problem = Problem(regions.area.astype(float), regions.frame_length.astype(float), regions.edge_index, gaps)
+        names = np.arange(len(regions.area)) if names is None else names
+        return cls(evidence, scene.labels, names, regions.centroid, problem, regions.border_length)
 
-        The last one supposes that the subject keeps clear of the frame, which finds the watch on an arm.
-        """
-        inside, outside = (self.overlap.T @ hinted > 0 for hinted in (inside, outside))
-        framed = outside | (self.scene.regions.frame_length > 0)
-        usual, clear = (salient.read_subject(self.cues, inside, out & ~inside) for out in (outside, framed))
-        return (self.overlap @ np.vstack([usual, clear[0]]).T).T
+    def pool(self, plane: np.ndarray) -> np.ndarray:
+        """The mean of a map of any size on each superpixel. One too small for the map takes the value at its centre."""
+        labels, n = sample(self.labels, plane.shape).ravel() + 1, len(self.names)
+        sums, counts = (np.bincount(labels, weights, n + 1)[1:] for weights in (plane.ravel(), None))
+        centres = ((self.centroids + 0.5) * plane.shape / self.labels.shape).astype(np.intp)
+        return np.where(counts > 0, sums / np.maximum(counts, 1), plane[tuple(centres.T)]).clip(0, 1)
+
+    def hypotheses(self, estimate: Estimate) -> np.ndarray:
+        """(hypotheses, rows): an estimate's saliency, and then each of its alternatives'."""
+        return np.array([self.pool(plane) for plane in (estimate.chance, *estimate.alternatives)])
 
 
 def gap_graph(
-    image: ArrayLike,
+    image: ArrayLike | Picture,
     labels: ArrayLike | None = None,
     *,
+    model: str | None = None,
     edges: str | ArrayLike = "learned",
     saliency: ArrayLike | None = None,
+    channel_axis: ChannelAxis = "last",
 ) -> "nx.Graph":
     """The graph that `solve` cuts. Change its numbers, or remove nodes, before you solve it.
 
     Parameters
     ----------
     image : (H, W) or (H, W, C) array
+        What its alpha or its mask hides joins no figure.
     labels : (H, W) integers, optional
-        Up to 20,000 superpixels; negative labels join no figure. By default, 256 geodesic superpixels of a copy of the
-        image shrunk to at most 80,000 pixels.
+        Up to 20,000 superpixels; negative labels join no figure. By default, geodesic superpixels of a small copy of
+        the image: 1,000 that are denser on the subject, or 256 for the light model.
+    model
+        "dinov2", or "light", which needs no download and takes any number of bands. By default, the first that can
+        be used.
     edges
         "learned", "gradient", or your own map of the chance of a boundary.
     saliency : 2-D array, optional
         A map of any size and scale, in place of `sspx.apps.saliency.objects`.
+    channel_axis
+        As for `sspx.segment`.
 
     Returns
     -------
@@ -71,60 +88,57 @@ def gap_graph(
     --------
     >>> image = np.pad(np.ones((20, 20)), 20)
     >>> graph = gap_graph(image, 7 * (image > 0))
-    >>> graph.nodes[7]["area"], graph.edges[0, 7]["length"], graph.edges[0, 7]["gap"] < 10
+    >>> graph.nodes[7]["area"], graph.edges[0, 7]["length"], graph.edges[0, 7]["gap"] < 20
     (400.0, 80.0, True)
     """
+    analysis = analyse(as_picture(image, channel_axis), model=model, edges=edges)
+    superpixels = Superpixels.of(Evidence.gather(analysis), labels)
+    return as_graph(superpixels, labels, saliency)
+
+
+def as_graph(superpixels: Superpixels, labels: ArrayLike | None, saliency: ArrayLike | None) -> "nx.Graph":
+    """The graph of some superpixels, with the user's own labels and saliency if there are any."""
     import networkx as nx
-    from scipy import sparse
 
-    image = sspx.as_image(image)
-    view = scene = salient.survey(image, edges=edges)
-    names = np.arange(len(scene.regions.area))
-    overlap = sparse.eye_array(len(names), format="csr")
-    if labels is not None:
-        rows, names = sspx.as_labels(labels, image.shape[:2])
-        if len(names) > MAX_LABELS:
-            raise ValueError(f"labels has {len(names):,} superpixels; pass at most {MAX_LABELS:,}")
-        view = _seen_through(scene, image, rows)
-        overlap = _overlap(view, scene)
-    cues = salient.measure_cues(scene)
-    estimate = overlap @ salient.read_subject(cues)[0]
-    chance = estimate
-    if saliency is not None and (given := sspx.as_map(saliency, view.labels.shape, "saliency")).any():
-        chance = sspx.pool(given, view.labels).ravel()
-
-    regions = view.regions
-    source = Source(
-        as_guide(image), view.labels, {n: r for r, n in enumerate(names.tolist())}, scene, cues, overlap, estimate
+    problem, names = superpixels.problem, superpixels.names
+    chance = automatic = superpixels.pool(superpixels.evidence.automatic().chance)
+    if saliency is not None and (given := sspx.as_map(saliency, superpixels.labels.shape, "saliency")).any():
+        chance = superpixels.pool(given)
+    graph = nx.Graph(
+        labels=superpixels.labels.copy() if labels is None else np.array(labels),
+        model=superpixels.evidence.analysis.model,
+        superpixels=superpixels,
+        automatic_saliency=automatic,
     )
-    graph = nx.Graph(labels=view.labels if labels is None else np.array(labels), source=source)
-    nodes = np.column_stack([regions.area, regions.frame_length, chance, regions.centroid]).tolist()
-    for name, (area, frame, share, *centroid) in zip(source.rows, nodes, strict=True):
+    nodes = np.column_stack([problem.area, problem.own_gap, chance, superpixels.centroids]).tolist()
+    for name, (area, frame, share, *centroid) in zip(names.tolist(), nodes, strict=True):
         graph.add_node(name, area=area, frame=frame, saliency=share, centroid=tuple(centroid))
-    gaps = regions.border_length * (1 - salient.separation(view)) ** GAP_POWER
-    for i, j, length, gap in zip(*names[regions.edge_index].tolist(), regions.border_length, gaps, strict=True):
-        graph.add_edge(i, j, length=float(length), gap=float(gap))
+    borders = np.column_stack([superpixels.border_length, problem.gap]).tolist()
+    for i, j, (length, gap) in zip(*names[problem.pairs].tolist(), borders, strict=True):
+        graph.add_edge(i, j, length=length, gap=gap)
     return graph
 
 
-def source_of(graph: "nx.Graph") -> Source:
+def superpixels_of(graph: "nx.Graph") -> Superpixels:
     """What `gap_graph` left on a graph."""
-    source = getattr(graph, "graph", {}).get("source")
-    if not isinstance(source, Source):
-        raise ValueError(f"graph is a {type(graph).__name__} that gap_graph did not make; pass what it made, or a copy")
-    return source
+    superpixels = getattr(graph, "graph", {}).get("superpixels")
+    if not isinstance(superpixels, Superpixels):
+        problem = f"is a {type(graph).__name__} that gap_graph did not make; pass what it made, or a copy"
+        raise sspx.ArgumentError("graph", problem)
+    return superpixels
 
 
-def read_graph(graph: "nx.Graph") -> tuple[Problem, np.ndarray, np.ndarray]:
-    """A gap graph as arrays: the published problem, each node's row in the source, and its saliency."""
-    source = source_of(graph)
-    if strangers := [node for node in graph if node not in source.rows]:
-        raise ValueError(f"graph has a node {strangers[0]!r}, which is no superpixel; remove it")
+def read_graph(graph: "nx.Graph") -> tuple[Problem, np.ndarray, np.ndarray, np.ndarray]:
+    """A gap graph, as the user left it: the problem, the nodes' rows and saliencies, and the borders' lengths."""
+    rows = {name: row for row, name in enumerate(superpixels_of(graph).names.tolist())}
+    if unknown := [node for node in graph if node not in rows]:
+        raise sspx.ArgumentError("graph", f"has a node {unknown[0]!r}, which is no superpixel; remove it")
     place = {node: k for k, node in enumerate(graph)}
     pairs = np.array([(place[i], place[j]) for i, j in graph.edges()], np.intp).reshape(-1, 2).T
     area, frame, saliency = (_column(graph.nodes(data=name), name) for name in ("area", "frame", "saliency"))
     problem = Problem(area, frame, pairs, _column(graph.edges(data="gap"), "gap"))
-    return problem, np.array([source.rows[node] for node in graph], np.intp), saliency
+    length = _column(graph.edges(data="length", default=0), "length")
+    return problem, np.array([rows[node] for node in graph], np.intp), saliency, length
 
 
 def _column(items: Any, name: str) -> np.ndarray:
@@ -134,28 +148,21 @@ def _column(items: Any, name: str) -> np.ndarray:
     if not valid.all():
         *where, value = items[valid.argmin()]
         wanted = "from 0 to 1" if name == "saliency" else "finite and not negative"
-        raise ValueError(f"graph has {name}={value} at {where}; set it to a number that is {wanted}")
+        raise sspx.ArgumentError("graph", f"has {name}={value} at {where}; set it to a number that is {wanted}")
     return values
 
 
-def _seen_through(scene: salient.Scene, image: np.ndarray, rows: np.ndarray) -> salient.Scene:
-    """The scene at the image's size, with the user's superpixels."""
-    if rows.max() < 0:
-        raise ValueError("labels are all negative; give the pixels that may be in a figure labels of 0 or more")
-    lab, edges = sspx.to_lab(image), salient.resize(scene.edges, image.shape)
-    return salient.Scene(lab, edges, rows, sspx.measure_regions(lab, rows, edges=edges), scene.edge_kind)
-
-
-def _overlap(view: salient.Scene, scene: salient.Scene) -> Any:
-    from scipy import sparse
-
-    kept = view.labels >= 0
-    pairs = view.labels[kept], sample(scene.labels, view.labels.shape)[kept]
-    counts = sparse.csr_array((np.ones(len(pairs[0])), pairs), (len(view.regions.area), len(scene.regions.area)))
-    return (counts / view.regions.area[:, None]).tocsr()
-
-
-def sample(labels: np.ndarray, shape: tuple[int, ...]) -> np.ndarray:
-    """Labels at another size: each new pixel takes the label under its centre."""
-    rows, cols = ((2 * np.arange(new) + 1) * old // (2 * new) for old, new in zip(labels.shape, shape, strict=False))
-    return labels[rows][:, cols]
+def _scene_with(evidence: Evidence, labels: ArrayLike) -> tuple[Scene, np.ndarray]:
+    """The scene at the image's size with the user's superpixels, and their labels."""
+    picture, scene = evidence.analysis.picture, evidence.analysis.scene
+    rows, names = sspx.as_labels(labels, picture.shape)
+    if picture.visible is not None:
+        rows, shown = sspx.as_labels(np.where(picture.visible, rows, -1))
+        names = names[shown]
+    if not 0 < len(names) <= MAX_LABELS:
+        problem = f"has {len(names):,} superpixels with labels of 0 or more; pass at least 1 and at most {MAX_LABELS:,}"
+        raise sspx.ArgumentError("labels", problem)
+    enlarged = scene._replace(
+        lab=sspx.to_lab(picture.pixels, channel_axis=-1), edges=sspx.resize(scene.edges, picture.shape)
+    )
+    return enlarged.relabelled(rows), names

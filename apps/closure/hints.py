@@ -5,7 +5,8 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike
 
-Box = tuple[int, int, int, int]
+import sspx
+from sspx.apps.saliency import Box, Picture, Prompts
 
 
 class Hints(NamedTuple):
@@ -16,21 +17,38 @@ class Hints(NamedTuple):
     outside: np.ndarray
     box: Box
 
+    @property
+    def has_box(self) -> bool:
+        return self.box != Box.whole(self.shape)
+
+    @property
+    def are_given(self) -> bool:
+        return bool(len(self.inside) or len(self.outside) or self.has_box)
+
     def scaled(self, shape: tuple[int, ...]) -> "Hints":
         """The same hints on a copy of the image with another size."""
         scale = np.divide(shape[:2], self.shape)
         inside, outside = (((points + 0.5) * scale).astype(np.intp) for points in (self.inside, self.outside))
-        return Hints((shape[0], shape[1]), inside, outside, scale_box(self.box, self.shape, shape))
+        return Hints((shape[0], shape[1]), inside, outside, self.box.scaled(self.shape, shape))
 
     def cropped(self, window: Box) -> "Hints":
         """The same hints on a part of the image that holds the box."""
-        top, left, bottom, right = window
-        inside, outside = (p[_within(p, window)] - [top, left] for p in (self.inside, self.outside))
-        box = self.box[0] - top, self.box[1] - left, self.box[2] - top, self.box[3] - left
-        return Hints((bottom - top, right - left), inside, outside, box)
+        inside, outside = (points[window.holds(points)] - window[:2] for points in (self.inside, self.outside))
+        return Hints(window.shape, inside, outside, self.box.relative_to(window))
+
+    def with_points(self, points: np.ndarray, inside: bool) -> "Hints":
+        """The hints with more points, which overrule older ones. A point inside lifts a box that it lies beyond."""
+        same, other = (self.inside, self.outside) if inside else (self.outside, self.inside)
+        same, other = np.vstack([same, points]), other[~_among(other, points, self.shape)]
+        if not inside:
+            return self._replace(inside=other, outside=same)
+        return Hints(self.shape, same, other, self.box if self.box.holds(points).all() else Box.whole(self.shape))
+
+    def as_prompts(self) -> Prompts:
+        return Prompts(self.inside, self.outside, self.box if self.has_box else None)
 
     def impose(self, alpha: np.ndarray) -> np.ndarray:
-        """Make an opacity map of the hints' shape obey them, in place."""
+        """Make an opacity map or a mask of the hints' shape obey them, in place."""
         top, left, bottom, right = self.box
         alpha[:top] = alpha[bottom:] = alpha[:, :left] = alpha[:, right:] = 0
         alpha[tuple(self.outside.T)] = 0
@@ -40,61 +58,57 @@ class Hints(NamedTuple):
     def on_superpixels(self, labels: np.ndarray, n: int) -> tuple[np.ndarray, np.ndarray]:
         """Which of n superpixels are hinted inside, and which outside. One with both kinds of hint is in both."""
         hints = self.scaled(labels.shape)
-        top, left, bottom, right = hints.box
 
         def count(pixels: np.ndarray) -> np.ndarray:
             return np.bincount(pixels.ravel() + 1, minlength=n + 1)[1:]
 
         inside, outside = (count(labels[tuple(points.T)]) > 0 for points in (hints.inside, hints.outside))
-        boxed = count(labels[top:bottom, left:right]) / count(labels)
-        return inside, outside | ((boxed < boxed.max() / 2) & ~inside)
+        if self.has_box:
+            boxed = count(labels[hints.box.slices]) / count(labels)
+            outside |= (boxed < boxed.max() / 2) & ~inside
+        return inside, outside
 
 
-def scale_box(box: Box, old: tuple[int, ...], new: tuple[int, ...]) -> Box:
-    """The box that covers the same part of an image when its shape changes."""
-    top, left = (box[axis] * new[axis] // old[axis] for axis in (0, 1))
-    bottom, right = (-(-box[2 + axis] * new[axis] // old[axis]) for axis in (0, 1))
-    return top, left, bottom, right
-
-
-def as_hints(
-    shape: tuple[int, ...], inside: ArrayLike | None, outside: ArrayLike | None, box: ArrayLike | None
-) -> Hints:
-    """Check the user's hints against the image's shape and each other."""
-    shape = shape[0], shape[1]
-    hints = Hints(
-        shape, _as_points(inside, shape, "inside"), _as_points(outside, shape, "outside"), _as_box(box, shape)
-    )
-    both = np.isin(*(np.ravel_multi_index(tuple(points.T), shape) for points in (hints.inside, hints.outside)))
-    for wrong, fault in ((both, "also in outside"), (~_within(hints.inside, hints.box), f"not in box {hints.box}")):
+def as_hints(picture: Picture, inside: ArrayLike | None, outside: ArrayLike | None, box: ArrayLike | None) -> Hints:
+    """Check the user's hints against the picture and each other."""
+    shape = picture.shape
+    hints = Hints(shape, as_points(inside, shape, "inside"), as_points(outside, shape, "outside"), as_box(box, shape))
+    both = _among(hints.inside, hints.outside, shape)
+    faults = {"also in `outside`": both, f"not in `box` {tuple(hints.box)}": ~hints.box.holds(hints.inside)}
+    if picture.visible is not None:
+        faults["clear or masked in the image"] = ~picture.visible[tuple(hints.inside.T)]
+    for fault, wrong in faults.items():
         if wrong.any():
-            raise ValueError(f"inside has {hints.inside[wrong][0].tolist()}, which is {fault}; change one of them")
+            raise sspx.ArgumentError("inside", f"has {hints.inside[wrong][0].tolist()}, which is {fault}; move it")
     return hints
 
 
-def _as_points(hint: ArrayLike | None, shape: tuple[int, int], name: str) -> np.ndarray:
+def _among(points: np.ndarray, others: np.ndarray, shape: tuple[int, int]) -> np.ndarray:
+    return np.isin(*(np.ravel_multi_index(tuple(each.T), shape) for each in (points, others)))
+
+
+def as_points(hint: ArrayLike | None, shape: tuple[int, int], name: str) -> np.ndarray:
+    """(row, col) pairs or a mask of scribbles, as (k, 2) pixels of the image."""
     points = np.asarray([] if hint is None else hint)
     if points.shape == shape and (points.dtype == bool or shape[1] != 2):
         return np.argwhere(points)
     if points.dtype.kind not in "iuf" or points.ndim > 2 or (points.size and points.shape[-1:] != (2,)):
-        raise ValueError(
-            f"{name} has shape {points.shape} and type {points.dtype}; pass (row, col) pairs or a {shape} boolean mask"
-        )
+        problem = f"has shape {points.shape} and type {points.dtype}; pass (row, col) pairs or a {shape} boolean mask"
+        raise sspx.ArgumentError(name, problem)
     points = np.rint(points.reshape(-1, 2))
-    stray = points[~_within(points, (0, 0, *shape))]
-    if len(stray):
-        raise ValueError(f"{name} has ({stray[0, 0]:g}, {stray[0, 1]:g}); pass (row, col) within the {shape} image")
+    beyond = points[~Box.whole(shape).holds(points)]
+    if len(beyond):
+        problem = f"has ({beyond[0, 0]:g}, {beyond[0, 1]:g}); pass (row, col) within the {shape} image"
+        raise sspx.ArgumentError(name, problem)
     return points.astype(np.intp)
 
 
-def _as_box(box: ArrayLike | None, shape: tuple[int, int]) -> Box:
-    sides = np.asarray((0, 0, *shape) if box is None else box)
+def as_box(box: ArrayLike | None, shape: tuple[int, int]) -> Box:
+    """(top, left, bottom, right), cut to the image. None is all of it."""
+    sides = np.asarray(Box.whole(shape) if box is None else box)
     if sides.shape == (4,) and sides.dtype.kind in "iuf" and np.isfinite(sides).all():
-        top, left, bottom, right = np.rint(sides).clip(0, shape * 2).astype(int).tolist()
-        if top < bottom and left < right:
-            return top, left, bottom, right
-    raise ValueError(f"box is {box!r}; pass (top, left, bottom, right) round some pixels of the {shape} image")
-
-
-def _within(points: np.ndarray, box: Box) -> np.ndarray:
-    return np.asarray(((points >= box[:2]) & (points < box[2:])).all(1))
+        checked = Box(*np.rint(sides).clip(0, shape * 2).astype(int).tolist())
+        if min(checked.shape) > 0:
+            return checked
+    problem = f"is {box!r}; pass (top, left, bottom, right) round some pixels of the {shape} image"
+    raise sspx.ArgumentError("box", problem)

@@ -1,38 +1,83 @@
-"""Which figures to offer, and in what order."""
+"""Which figures to offer, in what order, and how good each is likely to be."""
 
 from collections.abc import Iterator
+from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 
+import sspx
+from sspx.apps.closure import candidates
 from sspx.apps.closure.cuts import Problem
 
 GAP_WEIGHT = 0.1  # F given up for one side's length of gap: a closed outline against agreement with the saliency
 TEMPERATURE = 0.1  # a figure with this much less merit is e times less likely; higher makes the list more varied
+DISAGREEMENT_WEIGHT = 0.07  # in the confidence: the alternatives' disagreement against the estimate's own doubt
+CONFIDENCE_WEIGHTS = Path(__file__).with_name("confidence.npz")  # made by training/saliency/confidence.py
+
+
+class Marks(NamedTuple):
+    """As `Figure` describes them."""
+
+    cost: float
+    score: float
+    confidence: float
 
 
 def expected_f(sets: np.ndarray, area: np.ndarray, truths: np.ndarray) -> np.ndarray:
     """The F-measure of each of m sets against each of k truths, which may be chances: an (m, k) array."""
-    return 2 * (sets * area) @ truths.T / ((sets @ area)[:, None] + truths @ area)
+    return 2 * (sets * area) @ truths.T / np.maximum((sets @ area)[:, None] + truths @ area, 1e-300)
 
 
-def rank(sets: np.ndarray, problem: Problem, readings: np.ndarray) -> Iterator[int]:
-    """Rows of `sets`, in the order in which to offer them.
+def by_cost(sets: np.ndarray, problem: Problem) -> Iterator[np.ndarray]:
+    """The rows of `sets` as published: the least gap over area first."""
+    sets = sets[sets @ problem.area > 0]
+    return iter(sets[np.argsort(problem.gap_of(sets) / (sets @ problem.area), kind="stable")])
 
-    A figure's merit is its agreement with a reading of the saliency, less its gap. The first figure has the most
-    merit under the first reading. Sorting the rest by merit would give near-copies of it. So merit under all readings
-    becomes a belief about which figure is the true one, and each next figure is the one that most raises the expected
-    F of the best figure offered so far.
+
+def by_merit(problem: Problem, hints: np.ndarray, hypotheses: np.ndarray) -> Iterator[np.ndarray]:
+    """Figures as boolean arrays over the nodes, in the order in which to offer them.
+
+    A figure's merit is its agreement with a saliency hypothesis, less its gap. The first figure has the most merit
+    among the cuts under the first hypothesis; the other hypotheses are cut only if more figures are wanted. Sorting
+    those by merit would give near-copies of the first. So merit under all hypotheses becomes a belief about which
+    figure is the true one, and each next figure is the one that most raises the expected F of the best so far.
     """
-    openness = problem.gap_of(sets) / np.sqrt(sets @ problem.area)
-    merit = expected_f(sets, problem.area, readings) - GAP_WEIGHT * openness[:, None]
+
+    def cut(saliencies: np.ndarray) -> np.ndarray:
+        problems = [candidates.weigh(problem, saliency) for saliency in saliencies]
+        sets = candidates.cut_figures(problems, hints, hypotheses[0])
+        return sets[sets @ problem.area > 0]
+
+    def merit_of(sets: np.ndarray) -> np.ndarray:
+        openness = problem.gap_of(sets) / np.sqrt(sets @ problem.area)
+        return expected_f(sets, problem.area, hypotheses) - GAP_WEIGHT * openness[:, None]
+
+    sets = cut(hypotheses[:1])
+    if not len(sets):
+        return
+    yield (first := sets[merit_of(sets)[:, 0].argmax()])
+    sets = candidates.distinct(np.vstack([first, sets, cut(hypotheses[1:])]))
+    merit = merit_of(sets)
     likelihood = np.exp((merit - merit.max(0)) / TEMPERATURE)
     belief = (likelihood / likelihood.sum(0)).mean(1)
     agreement = expected_f(sets, problem.area, sets.astype(float))
-    chosen, covered = merit[:, 0].argmax(), np.zeros(len(sets))
-    while True:
-        yield int(chosen)
-        covered = np.maximum(covered, agreement[chosen])
-        gain = np.maximum(agreement - covered, 0) @ belief
-        chosen = gain.argmax()
-        if gain[chosen] == 0:
-            return
+    covered = agreement[0]
+    while (gain := np.maximum(agreement - covered, 0) @ belief).any():
+        yield sets[gain.argmax()]
+        covered = np.maximum(covered, agreement[gain.argmax()])
+
+
+def marks(chosen: np.ndarray, problem: Problem, hypotheses: np.ndarray, chance: np.ndarray, model: str) -> Marks:
+    """The marks of one figure, a boolean array over the nodes, given the saliency of each pixel too.
+
+    The confidence is the score, lowered where the saliency hovers near a half and where the alternatives disagree. One
+    factor for each model makes its mean the true mean F on held-out pictures.
+    """
+    area = chosen @ problem.area
+    cost = problem.gap_of(chosen[None])[0] / area if area else np.inf
+    score, *agreement = expected_f(chosen[None], problem.area, hypotheses)[0]
+    hovering = (chance * (1 - chance)).sum() / max(chance.sum(), 1)
+    doubt = hovering - DISAGREEMENT_WEIGHT * np.log(max(np.mean(agreement), 1e-3))
+    confidence = score * np.exp(-doubt * sspx.load_weights(CONFIDENCE_WEIGHTS)[model])
+    return Marks(float(cost), float(score), float(confidence))

@@ -6,8 +6,9 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 import sspx
-from sspx.apps.saliency.fixations import gbvs
-from sspx.apps.saliency.resizing import fit_shape, small_copy
+from sspx.apps.saliency.markov_chains import gbvs
+from sspx.apps.saliency.pictures import as_picture
+from sspx.apps.saliency.resizing import fit_shape
 from sspx.apps.saliency.weighting import STRENGTH, importance, segment
 
 if TYPE_CHECKING:
@@ -28,8 +29,8 @@ def plot_weighting(
     >>> [ax.get_title() for ax in plot_weighting(np.eye(40), 10).axes[:3]]
     ['image', 'velocity', '10 superpixels']
     """
-    image = sspx.as_image(image)
-    image = small_copy(image, fit_shape(image.shape, max(PANEL_PIXELS, 16 * n_segments)))
+    image = as_picture(image).pixels
+    image = sspx.resize(image, fit_shape(image.shape, max(PANEL_PIXELS, 16 * n_segments)))
     attention = sspx.as_map(gbvs(image) if saliency is None else saliency, image.shape[:2], "saliency")
     velocity = 1 / sspx.density(image)
     figure, axes = sspx.plots.panels(2, 3, image.shape)

@@ -1,6 +1,5 @@
-"""A small copy of the image cut into superpixels, and how likely each of their borders is to part two things."""
+"""A small copy of the image cut into superpixels, and how likely each of their borders is to separate two things."""
 
-from functools import cache
 from pathlib import Path
 from typing import NamedTuple
 
@@ -8,36 +7,36 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 import sspx
-from sspx.apps.saliency.resizing import fit_shape, small_copy
+from sspx.apps.saliency.pictures import Picture, as_picture
+from sspx.apps.saliency.resizing import fit_shape
 
 WORKING_PIXELS = 80_000  # edges and superpixels cost time in proportion; outlines are refined at full size anyway
 N_SEGMENTS = 256  # more follow thin parts better, but the distances between them cost the cube
-LEAST_CONTRAST = 0.05  # CIELAB units; what varies less is rounding noise
+BORDER_WEIGHTS = Path(__file__).with_name("borders.npz")  # made by training/saliency/borders.py
 
 
 class Scene(NamedTuple):
-    """What object saliency and closure know of an image. Made by `survey`."""
+    """An image's colours, edges and superpixels, all at one size. Made by `survey`."""
 
     lab: np.ndarray  # (h, w, C)
     edges: np.ndarray  # (h, w)
-    labels: np.ndarray  # (h, w), numbered from 0
+    labels: np.ndarray  # (h, w), numbered from 0; −1 joins no superpixel
     regions: "sspx.Regions"  # with the means of `lab`
     edge_kind: str  # which fitted model suits `edges`: "gradient" or "learned"
 
-    @property
-    def is_flat(self) -> bool:
-        """Whether the picture is of one colour."""
-        return bool(np.abs(self.lab - self.lab[0, 0]).max() < LEAST_CONTRAST)
+    def relabelled(self, labels: np.ndarray) -> "Scene":
+        """The same scene with other superpixels."""
+        return self._replace(labels=labels, regions=sspx.measure_regions(self.lab, labels, edges=self.edges))
 
 
-def survey(image: ArrayLike, *, edges: str | ArrayLike = "learned") -> Scene:
+def survey(image: ArrayLike | Picture, *, edges: str | ArrayLike = "learned") -> Scene:
     """Shrink an image to at most 80,000 pixels, find its edges and cut it into 256 superpixels.
 
     Parameters
     ----------
     image : (H, W) or (H, W, C) array
     edges
-        "learned", "gradient", or a map of your own, which is read as the learned one is: as a chance of a boundary.
+        "learned", "gradient", or a map of your own, of any size: the chance of a boundary at each pixel.
 
     Examples
     --------
@@ -45,20 +44,38 @@ def survey(image: ArrayLike, *, edges: str | ArrayLike = "learned") -> Scene:
     >>> scene.labels.shape, len(scene.regions.area)
     ((282, 282), 256)
     """
-    image = sspx.as_image(image)
-    small = small_copy(image, fit_shape(image.shape, WORKING_PIXELS))
-    edge_map = _find_edges(small, edges)
+    picture = as_picture(image)
+    return make_scene(sspx.resize(picture.pixels, fit_shape(picture.shape, WORKING_PIXELS)), edges, N_SEGMENTS)
+
+
+def make_scene(
+    pixels: np.ndarray, edges: str | ArrayLike, n_segments: int, importance: np.ndarray | None = None
+) -> Scene:
+    """The scene of an (h, w, C) uint8 image, at its own size."""
+    edge_map = _find_edges(pixels, edges)
     kind = "gradient" if isinstance(edges, str) and edges == "gradient" else "learned"
-    labels = sspx.segment(small, min(N_SEGMENTS, edge_map.size), edges=kind if kind == "gradient" else edge_map)
-    lab = sspx.to_lab(small)
+    count, barriers = min(n_segments, edge_map.size), kind if kind == "gradient" else edge_map
+    labels = sspx.segment(pixels, count, edges=barriers, importance=importance, channel_axis=-1)
+    lab = sspx.to_lab(pixels, channel_axis=-1)
     return Scene(lab, edge_map, labels, sspx.measure_regions(lab, labels, edges=edge_map), kind)
 
 
-def _find_edges(image: np.ndarray, edges: str | ArrayLike) -> np.ndarray:
+def _find_edges(pixels: np.ndarray, edges: str | ArrayLike) -> np.ndarray:
     if not isinstance(edges, str):
-        return sspx.as_map(edges, image.shape, "edges")
+        return sspx.resize(_as_probabilities(np.asanyarray(edges)), pixels.shape)
     # The learned detector knows grey and colour, so it is shown the mean of a spectral image.
-    return sspx.edge_map(image.mean(-1) if image.shape[2] > 4 and edges != "gradient" else image, edges)
+    shown = pixels.mean(-1) if pixels.shape[2] > 4 and edges != "gradient" else pixels
+    return sspx.edge_map(shown, edges, channel_axis=-1)
+
+
+def _as_probabilities(edges: np.ndarray) -> np.ndarray:
+    """A user's map, never stretched: values up to 1 stay, and larger ones are shares of 255 or 65535 in those types."""
+    plane = sspx.as_plane(edges, "edges")
+    if plane.min() < 0:
+        raise sspx.ArgumentError("edges", f"must not be negative, got {plane.min()}; pass the magnitude")
+    if plane.max() <= 1:
+        return plane
+    return plane / np.float32(np.iinfo(edges.dtype).max if edges.dtype in (np.uint8, np.uint16) else plane.max())
 
 
 def border_features(scene: Scene) -> np.ndarray:
@@ -77,16 +94,6 @@ def border_features(scene: Scene) -> np.ndarray:
 
 def separation(scene: Scene) -> np.ndarray:
     """For each border, the chance that a person would draw it: a logistic model fitted on BSDS500's training set."""
-    return sigmoid(border_features(scene) @ fitted("borders")[scene.edge_kind])
+    from scipy.special import expit
 
-
-def sigmoid(log_odds: np.ndarray) -> np.ndarray:
-    """The probability that has these log-odds."""
-    return (1 + np.tanh(log_odds / 2)) / 2
-
-
-@cache
-def fitted(name: str) -> dict[str, np.ndarray]:
-    """The arrays of a model made by training/closure_model.py."""
-    with np.load(Path(__file__).with_name(f"{name}.npz")) as archive:
-        return {key: values.astype(np.float32) for key, values in archive.items()}
+    return expit(border_features(scene) @ sspx.load_weights(BORDER_WEIGHTS)[scene.edge_kind])

@@ -4,24 +4,34 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 import sspx
-from sspx.apps.saliency.cues import measure_cues
-from sspx.apps.saliency.network import read_subject
-from sspx.apps.saliency.resizing import resize
-from sspx.apps.saliency.scene import survey
+from sspx.apps.saliency.models import analyse
+from sspx.apps.saliency.pictures import ChannelAxis, Picture, as_picture
 
 
-def objects(image: ArrayLike, *, edges: str | ArrayLike = "learned") -> np.ndarray:
+def objects(
+    image: ArrayLike | Picture,
+    *,
+    model: str | None = None,
+    edges: str | ArrayLike | None = None,
+    channel_axis: ChannelAxis = "last",
+) -> np.ndarray:
     """The chance that each pixel belongs to the subject of the picture.
 
     Parameters
     ----------
     image : (H, W) or (H, W, C) array
+    model
+        "dinov2", or "light", which needs no download and takes any number of bands. By default, the first that can
+        be used.
     edges
-        "learned", "gradient", or an edge map of your own.
+        "learned", "gradient", or an edge map of your own. Only the light model reads edges, so this chooses it.
+    channel_axis
+        As for `sspx.segment`.
 
     Returns
     -------
-    (H, W) float32 array in [0, 1]; 0.5 separates objects from the ground. A flat image gives zeros.
+    (H, W) float32 array in [0, 1]; 0.5 separates objects from the background. It is zero for a flat image, and where
+    the image is clear or masked.
 
     Examples
     --------
@@ -29,9 +39,11 @@ def objects(image: ArrayLike, *, edges: str | ArrayLike = "learned") -> np.ndarr
     >>> bool(thing[45, 45]), bool(thing[5, 5])
     (True, False)
     """
-    image = sspx.as_image(image)
-    scene = survey(image, edges=edges)
-    if scene.is_flat:
-        return np.zeros(image.shape[:2], np.float32)
-    chance = read_subject(measure_cues(scene))[0].astype(np.float32)
-    return resize(chance[scene.labels], image.shape).clip(0, 1)
+    if edges is not None and model == "dinov2":
+        raise sspx.ArgumentError("edges", "is read by the light `model` alone; leave it out")
+    picture = as_picture(image, channel_axis)
+    analysis = analyse(picture, model=model) if edges is None else analyse(picture, model=model or "light", edges=edges)
+    if picture.is_flat:
+        return np.zeros(picture.shape, np.float32)
+    chance = sspx.resize(analysis.automatic.chance, picture.shape).clip(0, 1)
+    return chance if picture.visible is None else chance * picture.visible

@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 import sspx
-from sspx.apps.saliency.fixations import gbvs
+from sspx.apps.saliency.markov_chains import gbvs
 
 STRENGTH = 2.0  # λ of Eq. 30: detail on what is salient against detail elsewhere; this doubles it with GBVS
 MAX_STRENGTH = 20.0  # e^20 is more than an image has pixels
@@ -36,7 +36,7 @@ def importance(saliency: ArrayLike, shape: tuple[int, ...], *, strength: float =
     array([[1., 4.]], dtype=float32)
     """
     if not 0 <= strength <= MAX_STRENGTH:
-        raise ValueError(f"strength is {strength}; pass a number from 0 (no effect) to {MAX_STRENGTH:g}")
+        raise sspx.ArgumentError("strength", f"is {strength}; pass a number from 0 (no effect) to {MAX_STRENGTH:g}")
     return np.exp(np.float32(strength) * sspx.as_map(saliency, (shape[0], shape[1]), "saliency"))
 
 
@@ -66,23 +66,18 @@ def segment(
     >>> len(np.unique(labels[:, 60:])) > 2 * len(np.unique(labels[:, :50]))
     True
     """
-    given_image, channel_axis = image, options.pop("channel_axis", -1)
-    image = sspx.as_image(image, channel_axis)
-    options["mask"] = sspx.as_mask(options.get("mask"), image.shape, given_image, channel_axis)
+    channel_axis = options.pop("channel_axis", "last")
+    array = sspx.as_image(image, channel_axis)
+    mask = sspx.as_mask(options.pop("mask", None), array.shape, image, channel_axis)
     if saliency is None:
-        saliency = gbvs(_without_masked(image, options["mask"]))
-    weights = importance(saliency, image.shape, strength=strength)
+        hidden = np.broadcast_to(False if mask is None else ~mask[..., None], array.shape)
+        saliency = gbvs(array if mask is None else np.ma.MaskedArray(array, hidden), channel_axis=-1)
+    weights = importance(saliency, array.shape, strength=strength)
     if weights.min() < weights.max():
         given = options.get("importance")
-        options["importance"] = weights if given is None else weights * np.asarray(given)
-    return sspx.segment(image, n_segments, **options)
+        options["importance"] = weights if given is None else weights * _at_size(given, array.shape, mask)
+    return sspx.segment(array, n_segments, mask=mask, channel_axis=-1, **options)
 
 
-def _without_masked(image: np.ndarray, mask: ArrayLike | None) -> np.ndarray:
-    """Masked pixels take the mean colour of the rest, so that their values change nothing."""
-    if mask is None:
-        return image
-    mask = np.asarray(mask, bool)
-    if mask.shape != image.shape[:2] or not mask.any():
-        raise ValueError(f"mask has shape {mask.shape} and {mask.sum()} pixels set; pass a non-empty {image.shape[:2]}")
-    return np.where(mask[..., None], image, image[mask].mean(0).astype(image.dtype))
+def _at_size(given: ArrayLike, shape: tuple[int, ...], mask: np.ndarray | None) -> np.ndarray:
+    return sspx.resize(sspx.as_plane(given, "importance", mask), shape)

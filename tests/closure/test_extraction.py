@@ -5,44 +5,30 @@ import numpy as np
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from shapes import COLS, LEFT, MIDDLE, MODELS, RIGHT, ROWS, horse_on_grass, iou, picture
 from skimage import data
 
-from sspx.apps import closure
-
-ROWS, COLS = np.indices((100, 150))
-LEFT, RIGHT = (np.hypot(ROWS - 50, COLS - col) < radius for col, radius in ((40, 24), (112, 20)))
-MIDDLE = np.hypot(ROWS - 50, COLS - 75)
+from sspx.apps import closure, saliency
 
 
-def picture(*shapes):
-    image = np.random.default_rng(0).normal((70, 120, 170), 4, (*shapes[0].shape, 3))
-    for shape, shift in zip(shapes, [(140, -60, -120), (150, 90, -110)], strict=False):
-        image[shape] += shift
-    return image.astype(np.uint8)
+@pytest.fixture(scope="module", params=MODELS)
+def two_discs(request):
+    return closure.gap_graph(picture(LEFT, RIGHT), model=request.param)
 
 
-def iou(a, b):
-    return (a & b).sum() / (a | b).sum()
+@pytest.fixture(scope="module", params=MODELS)
+def photograph(request):
+    return closure.gap_graph(data.chelsea()[::3, ::3], model=request.param)
 
 
-@pytest.fixture(scope="module")
-def two_discs():
-    return closure.gap_graph(picture(LEFT, RIGHT))
-
-
-@pytest.fixture(scope="module")
-def photograph():
-    return closure.gap_graph(data.chelsea()[::3, ::3])
-
-
-@pytest.mark.parametrize("edges", ["learned", "gradient"])
+@pytest.mark.parametrize(("model", "edges"), [("dinov2", "learned"), ("light", "learned"), ("light", "gradient")])
 @pytest.mark.parametrize(
     "truth",
     [LEFT, (MIDDLE < 40) & (MIDDLE > 18), np.hypot(ROWS - 85, COLS - 75) < 45, np.hypot(ROWS - 50, COLS - 20) < 35],
     ids=["disc", "ring", "on the bottom", "on the side"],
 )
-def test_the_first_figure_is_the_object(truth, edges):
-    assert iou(closure.extract(picture(truth), edges=edges)[0].mask, truth) > 0.97
+def test_the_first_figure_is_the_object(truth, model, edges):
+    assert iou(closure.extract(picture(truth), model=model, edges=edges)[0].mask, truth) > 0.97
 
 
 @pytest.mark.parametrize(
@@ -94,7 +80,54 @@ def test_every_figure_obeys_every_hint(photograph, inside, outside, top, method,
         assert figure.mask.any() and not figure.mask[:top].any()
 
 
-def test_the_table_between_many_coins_is_ground():
+def test_the_first_figure_does_not_depend_on_how_many_are_wanted(photograph):
+    one, ten = (closure.solve(photograph, n_figures=n)[0] for n in (1, 10))
+    np.testing.assert_array_equal(one.alpha, ten.alpha)
+
+
+def test_a_subject_of_two_colours_is_whole_and_the_gaps_between_its_legs_are_open():
+    image, truth = horse_on_grass()
+    figure = closure.extract(image)[0]
+    assert iou(figure.mask, truth) > 0.95
+    assert figure.confidence > 0.85 > 0.7 > closure.extract(data.gravel())[0].confidence
+
+
+@pytest.mark.parametrize("model", MODELS)
+@pytest.mark.parametrize("hide", ["alpha", "masked array", "NaN"])
+def test_what_is_hidden_is_in_no_figure_and_sways_none(model, hide):
+    hidden, results = (COLS > 80) | (ROWS == 50), []
+    for image in (picture(LEFT, RIGHT), picture(LEFT, RIGHT)[::-1, ::-1]):
+        image = np.where(hidden[..., None], image, picture(LEFT, RIGHT))
+        if hide == "alpha":
+            image = np.dstack([image, np.uint8(255) * ~hidden])
+        elif hide == "NaN":
+            image = np.ma.masked_invalid(np.where(hidden[..., None], np.nan, image / 255))
+        else:
+            image = np.ma.masked_array(image, np.dstack([hidden] * 3))
+        results.append([figure.alpha for figure in closure.extract(image, model=model, n_figures=3)])
+        assert not closure.cutout(image, closure.extract(image, model="light")[0])[hidden].any()
+    np.testing.assert_array_equal(*results)
+    assert not np.any(results, (0, 1))[hidden].any() and (results[0][0][LEFT & ~hidden] > 127).mean() > 0.97
+    with pytest.raises(ValueError, match="clear or masked"):
+        closure.extract(image, inside=[(50, 112)])
+
+
+def test_a_users_edge_probabilities_are_not_stretched():
+    faint = 0.1 + 0.2 * np.random.default_rng(0).random((100, 150), np.float32)
+    np.testing.assert_array_equal(saliency.survey(picture(LEFT), edges=faint).edges, faint)
+    np.testing.assert_allclose(saliency.survey(picture(LEFT), edges=np.uint8(255 * faint)).edges, faint, atol=1 / 255)
+    certain = (MIDDLE.round() == 30).astype(np.uint8)
+    np.testing.assert_array_equal(*(saliency.survey(picture(LEFT), edges=e).edges for e in (certain, 255 * certain)))
+
+
+def test_channels_first_are_refused_unless_named():
+    planes = picture(LEFT).transpose(2, 0, 1)
+    with pytest.raises(ValueError, match="channel_axis"):
+        closure.extract(planes)
+    assert iou(closure.extract(planes, model="light", channel_axis=0)[0].mask, LEFT) > 0.97
+
+
+def test_the_table_between_many_coins_is_background():
     first = closure.extract(data.coins())[0]
     assert len(first.polygons) >= 12 and first.mask.mean() < 0.45
 
@@ -115,14 +148,15 @@ def test_the_paper_method_ranks_by_the_graphs_gap_over_area(photograph):
 
 
 @pytest.mark.parametrize("method", ["salient", "paper"])
-@pytest.mark.parametrize("change", ["gap", "area", "removal"])
+@pytest.mark.parametrize("change", ["gap", "weight", "removal"])
 def test_changes_to_the_graph_are_solved(method, change):
     graph = closure.gap_graph(picture(LEFT, RIGHT), 10 * LEFT + 20 * RIGHT)
-    assert 10 in closure.solve(graph, method=method)[0].superpixels or method == "paper"
+    graph.edges[0, 20]["gap"] = graph.edges[0, 10]["gap"] + 0.01  # so that the larger disc has the least gap over area
+    assert 10 in closure.solve(graph, method=method)[0].superpixels
     if change == "gap":
         graph.edges[0, 10]["gap"] = 1e4
-    elif change == "area":
-        graph.nodes[10]["area"] = 1e-3
+    elif change == "weight":
+        graph.nodes[10]["area" if method == "paper" else "saliency"] = 1e-3
     else:
         graph.remove_node(10)
     first = closure.solve(graph, method=method)[0]
@@ -147,15 +181,17 @@ def test_negative_labels_join_no_figure():
 
 
 def test_two_steps_equal_one_and_survive_pickling(two_discs):
-    direct = closure.extract(picture(LEFT, RIGHT))
+    direct = closure.extract(picture(LEFT, RIGHT), model=two_discs.graph["model"])
     stepwise = pickle.loads(pickle.dumps(closure.solve(pickle.loads(pickle.dumps(two_discs)))))
     np.testing.assert_array_equal([f.alpha for f in direct], [f.alpha for f in stepwise])
 
 
-@pytest.mark.parametrize("shape", [(1, 1), (40, 60), (400, 600, 3)])
-def test_a_flat_image_has_no_figure_and_says_so(shape):
+@pytest.mark.parametrize(
+    ("shape", "value"), [((1, 1), 0.3), ((400, 600, 3), 0.3), ((40, 60), np.finfo("f4").min), ((9, 9, 3), 1e300)]
+)
+def test_a_flat_image_has_no_figure_and_says_so(shape, value):
     with pytest.warns(closure.NoFigureWarning, match="flat"):
-        assert closure.extract(np.full(shape, 0.3)) == []
+        assert closure.extract(np.full(shape, value)) == []
 
 
 @pytest.mark.parametrize("shape", [(1, 2), (2, 2), (1, 300), (300, 1, 3), (2, 100_000), (9, 9, 2)])
@@ -171,8 +207,8 @@ def test_noise_of_any_shape_gives_figures_of_that_shape(shape):
         ({"outside": [(-1, 0)]}, "outside has"),
         ({"inside": [(np.nan, 0)]}, "inside has"),
         ({"inside": np.ones((5, 5), bool)}, "inside has shape"),
-        ({"inside": [(5, 5)], "outside": [(5, 5)]}, "also in outside"),
-        ({"inside": [(5, 5)], "box": (10, 10, 20, 20)}, "not in box"),
+        ({"inside": [(5, 5)], "outside": [(5, 5)]}, "also in `outside`"),
+        ({"inside": [(5, 5)], "box": (10, 10, 20, 20)}, "not in `box`"),
         ({"box": (20, 20, 10, 10)}, "box is"),
         ({"n_figures": 0}, "n_figures"),
         ({"method": "best"}, "method"),

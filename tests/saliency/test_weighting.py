@@ -63,3 +63,10 @@ def test_a_masked_array_brings_its_mask():
     labels = saliency.segment(np.ma.masked_array(image, hidden), 9)
     assert np.array_equal(labels, saliency.segment(image, 9, mask=~hidden))
     assert (labels[hidden] == -1).all()
+
+
+def test_an_importance_of_any_size_is_multiplied_in():
+    small = np.array([[1.0, 4.0]])
+    weights = saliency.importance(SALIENT, IMAGE.shape) * sspx.resize(small, IMAGE.shape)
+    found = saliency.segment(IMAGE, 50, saliency=SALIENT, importance=small)
+    np.testing.assert_array_equal(found, sspx.segment(IMAGE, 50, importance=weights))

@@ -63,8 +63,12 @@ def run_files(
     *,
     default_ending: str,
     reads: Collection[str] = IMAGE_SUFFIXES,
+    finish: Callable[[list[Task]], None] | None = None,
 ) -> None:
-    """Run an action on every input. With no output given, the first kind is written beside a single input."""
+    """Run an action on every input. With no output given, the first kind is written beside a single input.
+
+    After a batch, `finish` is given the tasks that this run or an earlier one has completed, if there are any.
+    """
     run = _Run(command, action, settings, batch)
     paths = {role: output.path for role, output in outputs.items() if output.path}
     for path in _files_among(settings):
@@ -88,7 +92,11 @@ def run_files(
         hint = "" if batch.recursive else "; --recursive enters subfolders"
         raise ValueError(f"{inputs[0]} holds no file that `sspx {command}` reads{hint}")
     tasks = name_outputs(found, {role: (path, outputs[role].ending) for role, path in paths.items()})
-    _run_many(run, tasks, paths, ledger)
+    finished = _run_many(run, tasks, paths, ledger)
+    if finish and finished:
+        finish(finished)
+    if len(finished) < len(tasks):
+        raise typer.Exit(1)
 
 
 def cluster_client(address: str | None) -> AbstractContextManager[Any]:
@@ -116,24 +124,25 @@ def _run_one(run: _Run, task: Task) -> None:
         say(f"{', '.join(map(str, task.outputs.values()))}: {facts['summary']} in {facts['seconds']:.2f} s")
 
 
-def _run_many(run: _Run, tasks: list[Task], folders: Mapping[str, Path], ledger: Ledger) -> None:
-    """Do the tasks that are pending, and report on all."""
+def _run_many(run: _Run, tasks: list[Task], folders: Mapping[str, Path], ledger: Ledger) -> list[Task]:
+    """Do the tasks that are pending, report on all, and return those that are complete."""
     start = time.perf_counter()
     stagings = {role: sspx.Staging(folder, [task.outputs[role] for task in tasks]) for role, folder in folders.items()}
     plan = plan_batch(tasks, force=run.batch.force, ledger=ledger, also_read=_files_among(run.settings))
-    counts = Counter(failed=len(plan.refused))
+    counts, complete = Counter(failed=len(plan.refused)), {task.source for task in plan.done}
     for task in plan.done:
         run.report(task, "skipped")
     for task, reason in plan.refused:
         run.report(task, "failed", error=reason)
     for task, status, facts in _make(run, plan.pending, stagings, ledger) if plan.pending else ():
         counts[status] += 1
+        if status == "done":
+            complete.add(task.source)
         run.report(task, status, **facts)
     if not run.batch.json:
         seconds = time.perf_counter() - start
         say(f"{counts['done']} done in {seconds:.1f} s, {len(plan.done)} done before, {counts['failed']} failed")
-    if counts["failed"]:
-        raise typer.Exit(1)
+    return [task for task in tasks if task.source in complete]
 
 
 def _make(

@@ -12,7 +12,7 @@ from sspx.apps.cli import options
 from sspx.apps.cli.batches.naming import Task
 from sspx.apps.cli.batches.outputs import FIGURE_SUFFIXES, Output
 from sspx.apps.cli.batches.running import Progress, run_files
-from sspx.apps.cli.commands.saliency import saliency_map
+from sspx.apps.cli.commands.saliency import saliency_map, settled
 from sspx.apps.cli.options import SALIENCY_MODELS, BatchOptions, given, load_maps, name_or_file, output
 from sspx.apps.cli.printing import MISTAKES, complain, explain, say, say_json
 from sspx.files import LABEL_SUFFIXES, WRITABLE_SUFFIXES, atomic_path, format_to_write, list_files
@@ -52,7 +52,7 @@ def compress(
         )
     settings = target | given(
         effort=effort,
-        saliency=name_or_file(saliency, SALIENCY_MODELS, "--saliency"),
+        saliency=settled(name_or_file(saliency, SALIENCY_MODELS, "--saliency")),
         labels=labels,
         keep_exif=keep_exif,
     )

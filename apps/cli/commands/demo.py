@@ -103,7 +103,7 @@ def _is_from_a_demo(path: Path) -> bool:
 
 
 def warmup() -> None:
-    """Compile everything ahead of time, so that later runs start quickly."""
+    """Compile everything ahead of time and download DINOv2's weights, so that later runs start quickly."""
     with working("warmup") as progress:
         steps = warmup_steps()
         for number, (name, step) in enumerate(steps.items(), 1):
@@ -142,12 +142,19 @@ def warmup_steps() -> dict[str, Callable[[], object]]:
                 compression.decompress(data := compression.compress(image, **target))
             compression.read_model(data)
 
+    def outline() -> None:
+        on_white = np.where(disc[..., None], colour // 2, np.uint8(255))
+        for image in [*images, on_white]:
+            closure.cutout(image, closure.extract(image, model="light", inside=[(50, 50)], n_figures=1)[0])
+        closure.cutout(photo, closure.extract(photo, n_figures=1)[0])
+
     return {
         **{name: partial(segment, name) for name in ("flic", "geodesic", "flic-paper", "geodesic-paper")},
         "learned edges": lambda: [sspx.segment(image, 30, edges="learned") for image in images],
         "regions": measure,
         "video": lambda: list(sspx.segment_video([colour, np.roll(colour, 2, 1), colour], 30)),
         "compression": code,
-        "saliency": lambda: [(saliency.segment(image, 30), saliency.objects(image)) for image in images],
-        "closure": lambda: [[f.contours for f in closure.extract(image, inside=[(50, 50)])] for image in images],
+        "DINOv2": saliency.default_model,
+        "saliency": lambda: [saliency.segment(image, 30) for image in images],
+        "closure": outline,
     }

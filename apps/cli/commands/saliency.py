@@ -25,7 +25,12 @@ def saliency(
     ] = None,
     labels: Annotated[Path | None, output(help="Superpixels that are denser where the map is high.")] = None,
     model: Annotated[
-        Literal["gbvs", "objects"], Option(help="gbvs finds where people look, objects whole things.")
+        Literal["gbvs", "fixations", "objects", "objects-light"],
+        Option(
+            metavar="NAME",
+            help="Where people look: gbvs, or fixations, which knows faces and text. Whole things: objects, or "
+            "objects-light, which needs no download.",
+        ),
     ] = "gbvs",
     n_segments: options.Count = 400,
     strength: options.Strength = None,
@@ -42,27 +47,42 @@ def saliency(
         "figure": Output(figure, "-weighting.png", FIGURE_SUFFIXES),
         "labels": Output(labels, "-labels.npy", LABEL_SUFFIXES),
     }
-    settings = given(model=model, n_segments=n_segments, strength=strength)
+    settings = given(model=settled(model), n_segments=n_segments, strength=strength)
     run_files("saliency", _saliency, inputs, outputs, settings, batch, default_ending="-saliency.png")
 
 
 def _saliency(task: Task, settings: dict[str, Any], _: Progress | None) -> dict[str, Any]:
     from sspx.apps import saliency
 
-    image, paths, model = sspx.read_image(task.source), task.outputs, settings.pop("model")
+    raster, paths, model = sspx.files.read_raster(task.source), task.outputs, settings.pop("model")
+    image = raster.image()
     attention = saliency_map(image, model)
     if "labels" in paths:
-        sspx.write_labels(paths["labels"], saliency.segment(image, saliency=attention, **settings))
+        sspx.write_labels(paths["labels"], saliency.segment(image, saliency=attention, **settings), like=raster.meaning)
     if "figure" in paths:
         sspx.plots.save(saliency.plot_weighting(image, saliency=attention, **settings), paths["figure"])
     if "map" in paths:
-        sspx.write_image(paths["map"], attention)
+        sspx.write_image(paths["map"], raster.masked(attention), like=raster.meaning)
     row, col = divmod(int(attention.argmax()), attention.shape[1])
     return {"peak": [row, col], "summary": f"{model} peaks at row {row}, column {col},"}
+
+
+def settled(choice: Any) -> Any:
+    """Decide once, for a whole batch and for its record, which model "objects" stands for."""
+    if choice != "objects":
+        return choice
+    from sspx.apps import saliency
+
+    return "objects-light" if saliency.default_model() == "light" else choice
 
 
 def saliency_map(image: Any, choice: Any) -> Any:
     """Run the model that `choice` names, or pass on the user's own map."""
     from sspx.apps import saliency
 
-    return {"gbvs": saliency.gbvs, "objects": saliency.objects}[choice](image) if isinstance(choice, str) else choice
+    if not isinstance(choice, str):
+        return choice
+    picture = saliency.as_picture(image, channel_axis=-1)
+    if choice.startswith("objects"):
+        return saliency.objects(picture, model="dinov2" if choice == "objects" and picture.is_photographic else "light")
+    return {"gbvs": saliency.gbvs, "fixations": saliency.fixations}[choice](picture)

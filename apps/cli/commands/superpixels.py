@@ -15,7 +15,7 @@ from sspx.apps.cli import options
 from sspx.apps.cli.batches.naming import Task
 from sspx.apps.cli.batches.outputs import FIGURE_SUFFIXES, Output, check_suffix, drafts_for
 from sspx.apps.cli.batches.running import Progress, run_files
-from sspx.apps.cli.commands.saliency import saliency_map
+from sspx.apps.cli.commands.saliency import saliency_map, settled
 from sspx.apps.cli.options import SALIENCY_MODELS, BatchOptions, EngineOptions, given, load_maps, name_or_file, output
 from sspx.apps.cli.printing import say, say_json, working
 from sspx.files import CLIP_SUFFIXES, LABEL_SUFFIXES, STACK_SUFFIXES, WRITABLE_SUFFIXES, atomic_path, list_files
@@ -58,7 +58,7 @@ def segment(
     settings = engine.settings() | given(
         n_segments=n_segments,
         method=method,
-        saliency=name_or_file(saliency, SALIENCY_MODELS, "--saliency"),
+        saliency=settled(name_or_file(saliency, SALIENCY_MODELS, "--saliency")),
         strength=strength,
         mask=mask,
         no_data=no_data,

@@ -1,0 +1,1 @@
+"""Figures in the forms that people and other programs read."""

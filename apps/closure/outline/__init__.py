@@ -1,0 +1,1 @@
+"""From superpixels to an outline that is right at full size, with a matte."""
