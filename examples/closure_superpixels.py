@@ -14,7 +14,7 @@ from matplotlib.figure import Figure
 from skimage import data, segmentation
 
 import sspx
-from sspx.apps import closure
+from sspx.apps import closure, saliency
 
 COUNTS = (25, 50, 100, 200)
 METHODS = {
@@ -28,7 +28,7 @@ if len(sys.argv) > 2:
     cases = [(sspx.read_image(file), sspx.read_mask(Path(sys.argv[2], "masks", file.name))) for file in files]
 else:
     horse = np.pad(~data.horse()[::3, ::3], 15)
-    cat, rocket = (sspx.resize(i, horse.shape) for i in (data.chelsea(), data.rocket()))
+    cat, rocket = (saliency.resize(i, horse.shape) for i in (data.chelsea(), data.rocket()))
     cases = [(np.where(horse[..., None], coat, back), horse) for coat, back in ((cat, rocket), (rocket, cat))]
 
 figure = Figure(figsize=(9, 3.4), layout="constrained")

@@ -1,5 +1,6 @@
 """Where people look, which region is the subject, and superpixels that follow either."""
 
+from sspx import resize
 from sspx.apps.saliency.analysis import Analysis, Estimate, Prompts
 from sspx.apps.saliency.attention import fixations
 from sspx.apps.saliency.boxes import Box
@@ -38,6 +39,7 @@ __all__ = [
     "objects",
     "plot_weighting",
     "read_subject",
+    "resize",
     "run_network",
     "sample",
     "segment",
