@@ -71,7 +71,7 @@ def variants(image: np.ndarray, truth: np.ndarray) -> tuple[dict[str, list[np.nd
         "default": closure.solve(graph),
         "a point in and one out": closure.solve(graph, n_figures=1, inside=deepest(truth), outside=deepest(~truth)),
         "a tight box": closure.extract(image, model="dinov2", n_figures=1, box=saliency.Box.around(truth)),
-        "paper": closure.solve(graph, method="paper"),
+        "paper": closure.extract(image, method="paper"),
         "light": closure.extract(image, model="light"),
     }
     masks = {

@@ -46,7 +46,8 @@ def extract(
     """Outline the foreground of an image.
 
     This is `solve` of `gap_graph`, which describe the options. Given a box and no arrays of your own, it looks only at
-    the box and its surroundings, so that a small object in a large photograph gets all the superpixels.
+    the box and its surroundings, so that a small object in a large photograph gets all the superpixels. With
+    ``method="paper"`` the default model is the light one, whose few superpixels suit the published cost.
 
     Parameters
     ----------
@@ -66,6 +67,8 @@ def extract(
     picture = as_picture(image, channel_axis)
     _check_options(n_figures, method)
     hints = as_hints(picture, inside, outside, box)
+    if model is None and method == "paper":
+        model = "light"
     if labels is not None or saliency is not None or not isinstance(edges, str) or box is None:
         graph = gap_graph(picture, labels, model=model, edges=edges, saliency=saliency)
         return _solve(graph, n_figures, method, hints, refine)

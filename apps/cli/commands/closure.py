@@ -99,7 +99,7 @@ def closure(
         smooth=smooth or None,
         category=category,
         polygons_only=polygons_only or None,
-        model=model or _default_model(inputs),
+        model=model or ("light" if method == "paper" else _default_model(inputs)),
     )
     action, finish = partial(_closure, model is not None), joint.write if joint else None
     run_files("closure", action, inputs, outputs, settings, batch, default_ending="-mask.png", finish=finish)

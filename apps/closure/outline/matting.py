@@ -19,6 +19,7 @@ REACH = 0.05  # of the picture's size: how far hair may stand out from the mask,
 STRIDE = 16  # the network's coarsest level
 EDGE = (2, 6)  # pixels from the outline: any edge may move this far, and beyond it only hair counts
 CONTRAST = (25, 70)  # levels of 255 between the two sides, over which colour becomes evidence of hair
+TEXTURE = 1.5  # standard deviations of the background's colour, which a strand must exceed
 STRANDS = (0.004, 0.025)  # mean opacity just outside the mask, over which an outline comes to count as hairy
 FAINTEST = 0.03  # opacities this near to 0 or 1 are noise, and are rounded off
 
@@ -55,31 +56,37 @@ def _predict(colours: np.ndarray, mask: np.ndarray, reach: int) -> np.ndarray:
     coefficients = run_network(NETWORK, picture=colours, mask=mask * np.uint8(255))[0]
     colours, mask = sspx.resize(colours, coefficients.shape), mask[::2, ::2]
     opacity = _opacity(coefficients.reshape(-1, 4), colours.reshape(-1, 3)).reshape(mask.shape)
-    trust = _trust(opacity, colours, mask, reach)
-    coefficients *= trust[..., None]
+    trust, floor = _trust(opacity, colours, mask, reach)
+    coefficients[..., 3] -= floor
+    coefficients *= (trust / (1 - floor))[..., None]
     coefficients[..., 3] += (1 - trust) * mask
     return coefficients
 
 
-def _trust(opacity: np.ndarray, colours: np.ndarray, mask: np.ndarray, reach: int) -> np.ndarray:
-    """How far to believe the network at each cell, from 0 to 1.
+def _trust(opacity: np.ndarray, colours: np.ndarray, mask: np.ndarray, reach: int) -> tuple[np.ndarray, np.ndarray]:
+    """How far to believe the network at each cell, from 0 to 1, and the opacity below which a strand is texture.
 
-    It can mistake a highlight or a knit for a gap in hair. So away from the outline it is believed only where the two
-    sides differ in colour, and within the mask only where strands stand out of the mask nearby.
+    It can mistake a highlight for a gap in hair, and the grain of a table for strands. So away from the outline it is
+    believed only where the two sides differ in colour, and within the mask only where strands stand out nearby.
     """
     from scipy import ndimage
 
     sides = mask & (opacity == 1), ~mask & (opacity == 0)
     if not all(side.any() for side in sides):
-        return np.ones(mask.shape, np.float32)
+        return np.ones(mask.shape, np.float32), np.zeros(mask.shape, np.float32)
     distance = 2 * ndimage.distance_transform_edt(~outline_band(mask, 1)).astype(np.float32) + 1
+    points = np.nonzero(distance < reach)
+    (front, _), (back, variance) = (extrapolate(colours, side, points) for side in sides)
+    contrast, floor = np.zeros((2, *mask.shape), np.float32)
+    contrast[points] = np.linalg.norm(front - back, axis=1)
+    floor[points] = np.minimum(TEXTURE * np.sqrt(variance) / (contrast[points] + 1), 0.6)
+    floor *= ~mask * _ramp(distance, (1, 3))
+
     fringe = (~mask & (distance > 2) & (distance < reach / 3 + 2)).astype(np.float32)
-    covered, total = (ndimage.uniform_filter(each, 3 * reach // 2) for each in (opacity * fringe, fringe))
-    hairy = np.where(mask, _ramp(covered / (total + 0.02), STRANDS), 1) * _ramp(distance, (reach, reach / 2))
-    points = np.nonzero(hairy)
-    front, back = (extrapolate(colours, side, points)[0] for side in sides)
-    hairy[points] *= _ramp(np.linalg.norm(front - back, axis=1), CONTRAST)
-    return np.asarray(np.maximum(hairy, _ramp(distance, EDGE[::-1])))
+    strands, total = (ndimage.uniform_filter(f, 3 * reach // 2) for f in (opacity * fringe, fringe))
+    hairy = np.where(mask, _ramp(strands / (total + 0.02), STRANDS), 1)
+    hairy *= _ramp(distance, (reach, reach / 2)) * _ramp(contrast, CONTRAST)
+    return np.maximum(hairy, _ramp(distance, EDGE[::-1])), floor
 
 
 def _ramp(values: np.ndarray, ends: tuple[float, ...]) -> np.ndarray:

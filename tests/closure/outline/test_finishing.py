@@ -3,6 +3,7 @@ import pytest
 from PIL import Image, ImageDraw, ImageFont
 from scipy import ndimage
 from shapes import MODELS, disc, laid
+from skimage import data
 
 from sspx.apps import closure, saliency
 from sspx.apps.closure.outline.extrapolation import extrapolate, interpolate
@@ -76,6 +77,11 @@ def test_hair_gets_a_matte(scale):
         for alpha in (matte(mask, saliency.as_picture(image)) / 255, saliency.sample(mask, truth.shape))
     )
     assert error < hard_error / 2
+
+
+def test_the_grain_of_a_table_is_not_taken_for_hair():
+    figure = closure.extract(data.coffee(), n_figures=1)[0]
+    assert (figure.alpha[~ndimage.binary_dilation(figure.mask, iterations=6)] > 25).sum() < 20
 
 
 def test_interpolation_matches_scipy():
