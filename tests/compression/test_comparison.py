@@ -1,8 +1,7 @@
 """The figure beside other codecs."""
 
-from compression.pictures import PHOTO
-
 from sspx.apps.compression import compare
+from tests.compression.pictures import PHOTO
 
 
 def test_compare_draws_four_curves_and_five_crops():

@@ -4,7 +4,6 @@ import io
 
 import numpy as np
 import pytest
-from compression.pictures import COLS, DEPTH, PHOTO, ROWS
 from hypothesis import given
 from hypothesis import strategies as st
 from hypothesis.extra.numpy import arrays
@@ -13,6 +12,7 @@ from skimage import data
 
 import sspx
 from sspx.apps.compression import compress, decompress, describe, read_metadata, read_model
+from tests.compression.pictures import COLS, DEPTH, PHOTO, ROWS
 
 IMAGES = arrays(
     st.sampled_from([np.uint8, np.uint16]),

@@ -2,10 +2,10 @@
 
 import numpy as np
 import pytest
-from compression.pictures import DEPTH, PHOTO
 from PIL import Image
 
 import sspx.apps.compression.pillow  # noqa: F401
+from tests.compression.pictures import DEPTH, PHOTO
 
 
 @pytest.mark.parametrize("mode", ["L", "LA", "RGB", "RGBA", "I;16", "P", "1"])

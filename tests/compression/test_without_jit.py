@@ -6,10 +6,10 @@ import subprocess
 import sys
 
 import numpy as np
-from compression.agreement import assert_same_pixels
-from compression.pictures import DEPTH, PHOTO
 
 from sspx.apps.compression import compress, decompress, describe
+from tests.compression.agreement import assert_same_pixels
+from tests.compression.pictures import DEPTH, PHOTO
 
 # NumPy warns when a scalar overflows, which is how arithmetic in a narrow type would differ from Numba's.
 SCRIPT = """

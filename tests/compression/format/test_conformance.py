@@ -12,8 +12,6 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from compression.agreement import assert_same_pixels
-from compression.format import reference
 from skimage import data
 
 from sspx.apps import compression
@@ -28,6 +26,8 @@ from sspx.apps.compression.format.residual.partition import PARTITION_FEATURES
 from sspx.apps.compression.format.restoration import inputs
 from sspx.apps.compression.format.restoration.network import RESTORATION_WEIGHTS
 from sspx.apps.compression.format.samples.predictor import SAMPLE_FEATURES
+from tests.compression.agreement import assert_same_pixels
+from tests.compression.format import reference
 
 HERE = Path(__file__).parent
 FILES = sorted((HERE / "pinned").glob("*.sspx"))

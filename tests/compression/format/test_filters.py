@@ -2,12 +2,12 @@
 
 import numpy as np
 import pytest
-from compression.format import reference
 from PIL import Image
 
 from sspx.apps.compression.format.restoration import network
 from sspx.apps.compression.format.restoration.inputs import N_INPUTS, SideInformation, fill_inputs
 from sspx.apps.compression.format.upsampling import upsample
+from tests.compression.format import reference
 
 
 def test_upsampling_is_bicubic():
