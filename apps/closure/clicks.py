@@ -52,7 +52,7 @@ def follow_hints(evidence: Evidence, hints: Hints) -> Estimate:
     if len(hints.inside) or hints.has_box:
         evidence, estimate = select(evidence, hints)
     else:
-        estimate = evidence.automatic()
+        estimate = evidence.automatic
     wrong = (estimate.chance > 0.5)[tuple(hints.outside.T)]
     return correct(evidence, estimate, hints, hints.outside[wrong], inside=False) if wrong.any() else estimate
 

@@ -37,10 +37,9 @@ class Evidence:
             return scene
         labels = scene.labels if self.key is None else 2 * scene.labels + self.key.small_objects
         labels = labels if self.visible is None else np.where(self.visible, labels, -1)
-        occurs = np.bincount(labels.ravel() + 1, minlength=2) > 0
-        occurs[0] = False
-        return scene.relabelled((np.cumsum(occurs, dtype=np.int32) - 1)[labels + 1])
+        return scene.relabelled(sspx.as_labels(labels)[0])
 
+    @cached_property
     def automatic(self) -> Estimate:
         """The subject, with no hints."""
         estimate = self.analysis.automatic
@@ -53,10 +52,9 @@ class Evidence:
             return None
         return analyse(self.analysis.picture, model="light").automatic.chance
 
-    def estimate(self, hints: Hints, previous: np.ndarray | None = None, latest: np.ndarray | None = None) -> Estimate:
+    def estimate(self, hints: Hints, previous: np.ndarray | None, latest: np.ndarray) -> Estimate:
         """The subject under hints at the working size. `latest` are the points that correct the `previous` mask."""
-        prompts = hints.as_prompts()._replace(previous=previous)
-        estimate = self.analysis.estimate(prompts if latest is None else prompts._replace(latest=latest))
+        estimate = self.analysis.estimate(hints.as_prompts()._replace(previous=previous, latest=latest))
         return self._shown(estimate if self.key is None else self.key.corrected(estimate, whole_subject=False))
 
     def _shown(self, estimate: Estimate) -> Estimate:

@@ -101,7 +101,7 @@ def as_graph(superpixels: Superpixels, labels: ArrayLike | None, saliency: Array
     import networkx as nx
 
     problem, names = superpixels.problem, superpixels.names
-    chance = automatic = superpixels.pool(superpixels.evidence.automatic().chance)
+    chance = automatic = superpixels.pool(superpixels.evidence.automatic.chance)
     if saliency is not None and (given := sspx.as_map(saliency, superpixels.labels.shape, "saliency")).any():
         chance = superpixels.pool(given)
     graph = nx.Graph(

@@ -50,7 +50,7 @@ class Selection:
     def __init__(self, image: ArrayLike, *, model: str | None = None, channel_axis: ChannelAxis = "last") -> None:
         evidence = Evidence.gather(analyse(as_picture(image, channel_axis), model=model))
         self._picture, self._superpixels = evidence.analysis.picture, Superpixels.of(evidence)
-        self._done = [_Step(as_hints(self._picture, None, None, None), evidence, evidence.automatic())]
+        self._done = [_Step(as_hints(self._picture, None, None, None), evidence, evidence.automatic)]
         self._undone: list[_Step] = []
         self._figure: Figure | None = None
 

@@ -1,5 +1,7 @@
 """From a figure's mask at the working size to its opacity at the image's size."""
 
+from functools import cached_property
+
 import numpy as np
 
 import sspx
@@ -27,7 +29,7 @@ class Finisher:
     def __init__(
         self, evidence: Evidence, hints: Hints, refine: bool = True, allowed: np.ndarray | None = None
     ) -> None:
-        self.picture, self.key = evidence.analysis.picture, evidence.key
+        self.picture, self.working_shape, self.key = evidence.analysis.picture, evidence.analysis.shape, evidence.key
         self.hints, self.refine, self.allowed = hints, refine, allowed
 
     def sketch(self, mask: np.ndarray, is_precise: bool) -> np.ndarray:
@@ -35,7 +37,7 @@ class Finisher:
         hints = self.hints.scaled(mask.shape)
         alpha = hints.impose(mask * np.uint8(255))
         if self.refine and not is_precise and not (self.key and self.key.explains(mask)):
-            snapped = hints.impose(snap(alpha, sspx.resize(self.picture.pixels, mask.shape)))
+            snapped = hints.impose(snap(alpha, self._working_pixels))
             if snapped.max() >= OPAQUE:  # a figure of a few pixels can be outvoted; it then stays as it was
                 return snapped
         return alpha
@@ -46,6 +48,10 @@ class Finisher:
         if alpha is None or alpha.max() < OPAQUE:
             alpha = self._obeying(sample(sketch, self.picture.shape).copy())
         return alpha
+
+    @cached_property
+    def _working_pixels(self) -> np.ndarray:
+        return sspx.resize(self.picture.pixels, self.working_shape)
 
     def _refined(self, sketch: np.ndarray) -> np.ndarray:
         pixels = self.picture.pixels

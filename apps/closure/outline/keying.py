@@ -42,9 +42,10 @@ class Key(NamedTuple):
         from scipy import ndimage
 
         numbers = self.groups if whole_subject else ndimage.label(self.small_objects, np.ones((3, 3)))[0]
-        mean = np.bincount(numbers.ravel(), estimate.chance.ravel())[1:] / np.bincount(numbers.ravel())[1:]
+        area = np.bincount(numbers.ravel())[1:]
+        mean = np.bincount(numbers.ravel(), estimate.chance.ravel())[1:] / area
         least = min(WANTED, mean.max() / 2) if whole_subject else 1 - WANTED
-        is_small = np.bincount(numbers.ravel())[1:] < PHOTOGRAPH_SHARE * numbers.size
+        is_small = area < PHOTOGRAPH_SHARE * numbers.size
         wanted = np.append(False, mean >= np.where(is_small, least, 1 - WANTED / 2))
         taken, shape = wanted[numbers], estimate.alternatives.shape[1:]
         chance = np.where(taken, np.float32(1), estimate.chance * ~self.small_backdrop)
