@@ -15,7 +15,7 @@ from sspx.apps.compression.encoder.regions.merging import STEP_SQUARED_PER_LAMBD
 from sspx.apps.compression.encoder.regions.search import PartitionSearch
 from sspx.apps.compression.encoder.residual.layer import write_residual
 from sspx.apps.compression.encoder.residual.partition import choose_splits
-from sspx.apps.compression.encoder.samples import encode_alpha, write_samples
+from sspx.apps.compression.encoder.samples.writing import encode_alpha, write_samples
 from sspx.apps.compression.encoder.writer import Writer, finish, fork, open_writer
 from sspx.apps.compression.format.header import Header, Method
 from sspx.apps.compression.format.picture import output_pixels

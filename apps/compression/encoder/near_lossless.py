@@ -12,7 +12,7 @@ from sspx.apps.compression.encoder.encodings import Encoding, distortion_of
 from sspx.apps.compression.encoder.planes import downsample, to_planes
 from sspx.apps.compression.encoder.quantisation import step_to_qp
 from sspx.apps.compression.encoder.regions.layer import write_region_layer
-from sspx.apps.compression.encoder.samples import encode_alpha, write_samples
+from sspx.apps.compression.encoder.samples.writing import encode_alpha, write_samples
 from sspx.apps.compression.encoder.writer import finish, open_writer
 from sspx.apps.compression.format.header import Header, Method
 from sspx.apps.compression.format.samples.lzma_samples import LZMA_FILTER

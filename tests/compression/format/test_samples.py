@@ -5,7 +5,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from hypothesis.extra.numpy import arrays
 
-from sspx.apps.compression.encoder.samples import write_samples
+from sspx.apps.compression.encoder.samples.writing import write_samples
 from sspx.apps.compression.encoder.writer import finish, open_writer
 from sspx.apps.compression.format.entropy.reader import open_reader
 from sspx.apps.compression.format.samples.reading import read_samples

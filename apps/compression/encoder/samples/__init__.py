@@ -1,0 +1,1 @@
+"""Writing samples without loss, or each within a bound of its value."""
