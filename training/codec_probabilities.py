@@ -15,7 +15,7 @@ from codec_optimiser import Soap, learning_rate
 from torch import nn
 
 from sspx.apps.compression.format.entropy.features import ONE
-from sspx.apps.compression.format.entropy.network import N_FEATURES, N_HIDDEN, N_OUTPUTS, N_SUMMARY, PROBABILITY_WEIGHTS
+from sspx.apps.compression.format.entropy.network import N_FEATURES, N_OUTPUTS, N_SUMMARY, PROBABILITY_WEIGHTS
 
 # name: the features that it reads, and how fast its last layer adapts to the file
 NETWORK_SETTINGS = {"outlines": (64, 6), "colours": (39, 6), "cuts": (33, 6), "levels": (58, 2), "samples": (38, 4)}
@@ -25,10 +25,10 @@ BATCH, RATE, DECAY = 4096, 8e-3, 0.02
 class ProbabilityNetwork(nn.Module):
     """The network of network.py in floating point. The last hidden unit is a constant, and serves as the bias."""
 
-    def __init__(self, features: torch.Tensor) -> None:
+    def __init__(self, features: torch.Tensor, n_hidden: int) -> None:
         super().__init__()
         self.mean, self.scale = features.mean(0), features.std(0).clamp(min=0.5)
-        self.first, self.second = nn.Linear(features.shape[1], N_HIDDEN), nn.Linear(N_HIDDEN, N_SUMMARY - 1)
+        self.first, self.second = nn.Linear(features.shape[1], n_hidden), nn.Linear(n_hidden, N_SUMMARY - 1)
         self.last = nn.Linear(N_SUMMARY - 1, N_OUTPUTS)
         nn.init.zeros_(self.last.weight), nn.init.zeros_(self.last.bias)
         self.first.weight.data *= features.std(0) > 0
@@ -50,11 +50,11 @@ class ProbabilityNetwork(nn.Module):
         return {name: value.detach().round().int().numpy() for name, value in fields.items()}
 
 
-def train(records: np.ndarray, n_features: int, n_steps: int) -> ProbabilityNetwork:
+def train(records: np.ndarray, n_features: int, n_steps: int, n_hidden: int = 64) -> ProbabilityNetwork:
     """Fit a network to rows of (features, output, bit). The last twentieth is held out."""
     table = torch.from_numpy(records)
     n_train = len(table) * 19 // 20
-    model = ProbabilityNetwork(table[:: len(table) // 100_000 + 1, :n_features] / ONE)
+    model = ProbabilityNetwork(table[:: len(table) // 100_000 + 1, :n_features] / ONE, n_hidden)
 
     def loss(rows: torch.Tensor) -> torch.Tensor:
         logits = model(rows[:, :n_features] / ONE, rows[:, N_FEATURES].long())

@@ -4,6 +4,7 @@ A layer of the file describes the context of a symbol in the network's *features
 hidden layers. Each binary decision of that symbol is then one *output* of the last layer, which adapts to the file.
 """
 
+from functools import cache
 from pathlib import Path
 from typing import Any
 
@@ -15,10 +16,11 @@ from sspx.apps.compression.format.microkernel import microkernel
 PROBABILITY_WEIGHTS = Path(__file__).with_name("probabilities.npz")  # written by training/codec_probabilities.py
 # The networks' keys in that file: for outlines, the quadratics' coefficients, block partitions, blocks and samples.
 NETWORKS = ("outlines", "colours", "cuts", "levels", "samples")
-N_FEATURES, N_HIDDEN, N_SUMMARY, N_OUTPUTS = 64, 64, 32, 96
+N_FEATURES, N_HIDDEN, N_SUMMARY, N_OUTPUTS = 96, 128, 32, 160  # the most that a network has
+_GROUP = 64  # hidden units come in groups of this many
 _MAX_LOGIT = 352  # in 32nds: probabilities stop at 1 in 60,000
 
-_first_layer, _second_layer = microkernel(1, N_HIDDEN), microkernel(1, N_SUMMARY)
+_first_layer, _second_layer = microkernel(1, _GROUP), microkernel(1, N_SUMMARY)
 
 Record = Any  # one element of a structured array, which kernels change in place
 
@@ -34,7 +36,7 @@ _NETWORK = record_type(
     sums=(np.int32, N_HIDDEN),
     hidden=(np.int16, N_HIDDEN),
     summary=(np.int16, N_SUMMARY),  # the second hidden layer
-    first=(np.int32, (N_FEATURES // 2, N_HIDDEN)),  # pairs of int16, for two features
+    first=(np.int32, (N_HIDDEN // _GROUP * N_FEATURES // 2, _GROUP)),  # by group; an int16 for each of two features
     first_bias=(np.int32, N_HIDDEN),
     second=(np.int32, (N_HIDDEN // 2, N_SUMMARY)),
     second_bias=(np.int32, N_SUMMARY),
@@ -64,20 +66,40 @@ def new_network() -> Record:
     """Room for one network at a time."""
     memory = np.zeros(_NETWORK.itemsize + 64, np.uint8)
     start = -memory.ctypes.data % 64  # rows of weights then fill whole cache lines
-    network = memory[start : start + _NETWORK.itemsize].view(_NETWORK)[0]
-    network.n_hidden, network.n_summary = N_HIDDEN, N_SUMMARY  # loops vectorise only if Numba cannot unroll them
-    return network
+    return memory[start : start + _NETWORK.itemsize].view(_NETWORK)[0]
 
 
-def load_network(network: Record, key: str) -> None:
+def load_network(network: Record, key: str, weights_file: Path = PROBABILITY_WEIGHTS) -> None:
     """Start a layer of the file: its trained weights, and all features 0."""
-    trained = load_weights(PROBABILITY_WEIGHTS)
-    for field in ("first_bias", "second_bias", "last", "n_features", "rate"):
-        network[field] = trained[f"{key}.{field}"]
-    for field in ("first", "second"):
-        weights = trained[f"{key}.{field}"].astype(np.int16)
-        network[field] = np.dstack([weights[::2], weights[1::2]]).view(np.int32)[..., 0]
-    network.features, network.key = 0, NETWORKS.index(key)
+    for field, value in _network_fields(key, weights_file).items():
+        network[field] = value
+
+
+@cache
+def _network_fields(key: str, weights_file: Path) -> dict[str, Any]:
+    """A trained network in the layout of `_NETWORK`. The sizes of its layers are those of its weights."""
+    trained = load_weights(weights_file)
+
+    def padded(field: str, *shape: int) -> np.ndarray:
+        weights = trained[f"{key}.{field}"]
+        return np.pad(weights, [(0, room - size) for room, size in zip(shape, weights.shape, strict=True)])
+
+    def paired(weights: np.ndarray) -> np.ndarray:
+        return np.dstack([weights[::2], weights[1::2]]).astype(np.int16).view(np.int32)[..., 0]
+
+    return {
+        "features": 0,
+        "first": np.vstack(np.hsplit(paired(padded("first", N_FEATURES, N_HIDDEN)), N_HIDDEN // _GROUP)),
+        "first_bias": padded("first_bias", N_HIDDEN),
+        "second": paired(padded("second", N_HIDDEN, N_SUMMARY)),
+        "second_bias": trained[f"{key}.second_bias"],
+        "last": padded("last", N_OUTPUTS, N_SUMMARY).astype(np.int64),
+        "n_features": trained[f"{key}.n_features"],
+        "n_hidden": len(trained[f"{key}.first_bias"]),
+        "n_summary": N_SUMMARY,  # loops vectorise only if Numba cannot unroll them
+        "rate": trained[f"{key}.rate"],
+        "key": NETWORKS.index(key),
+    }
 
 
 @kernel
@@ -93,10 +115,12 @@ def predict(network: Record) -> None:
     """Run the two hidden layers on the features."""
     sums, hidden, summary = network.sums, network.hidden, network.summary
     first_bias, second_bias = network.first_bias, network.second_bias
-    _first_layer(sums, (0, 0), network.features, (0, 0), network.first, (0, 0), (network.n_features + 1) // 2)
+    for group in range(network.n_hidden // _GROUP):
+        sums_at, weights_at, n_pairs = (0, group * _GROUP), (group * N_FEATURES // 2, 0), (network.n_features + 1) // 2
+        _first_layer(sums, sums_at, network.features, (0, 0), network.first, weights_at, n_pairs)
     for j in range(network.n_hidden):
         hidden[j] = min(max(np.int32(sums[j] + first_bias[j]) >> 4, 0), 4095)
-    _second_layer(sums, (0, 0), hidden, (0, 0), network.second, (0, 0), N_HIDDEN // 2)
+    _second_layer(sums, (0, 0), hidden, (0, 0), network.second, (0, 0), network.n_hidden // 2)
     for j in range(network.n_summary):
         summary[j] = min(max(np.int32(sums[j] + second_bias[j]) >> 8, 0), 4095)
 

@@ -29,6 +29,7 @@ CODER = record_type(
     low=np.int64,
     range=np.int64,
     position=np.int64,
+    end=np.int64,  # the position from which no more can be read
     bits=np.float64,  # the information coded so far
     n_traced=np.int64,
 )
@@ -43,10 +44,11 @@ class Reader(NamedTuple):
     trace: np.ndarray  # int8 (n, TRACE_COLUMNS): the first n decisions are recorded here, to train on
 
 
-def open_reader(stream: bytes, trace_length: int = 0) -> Reader:
-    """Start to decode a stream."""
+def open_reader(stream: bytes, trace_length: int = 0, *, is_cut: bool = False) -> Reader:
+    """Start to decode a stream. If it `is_cut`, no zeros follow it, so reading fails before it can go wrong."""
     coder = np.zeros(1, CODER)[0]
     coder.low, coder.range, coder.position = int.from_bytes(stream[:5].ljust(5, b"\0")), TOP, 5
+    coder.end = len(stream) if is_cut else len(stream) + SPARE_BYTES + 4
     trace = np.empty((trace_length, TRACE_COLUMNS), np.int8)
     return Reader(new_network(), coder, np.frombuffer(stream, np.uint8).copy(), trace)
 
@@ -62,7 +64,7 @@ def _decode(coder: Record, data: np.ndarray, probability: int) -> int:
         coder.range -= split
         coder.low -= split
     while coder.range < BOTTOM:
-        if coder.position >= len(data) + SPARE_BYTES + 4:
+        if coder.position >= coder.end:
             raise FormatError("data has a valid checksum, but its coded stream ends too soon")
         coder.low = (coder.low % BOTTOM << 8) + (data[coder.position] if coder.position < len(data) else 0)
         coder.range <<= 8
