@@ -18,7 +18,11 @@ LAYERS = [
     *("inputs", "edges", "request", "regions", "fronts"),
     *("flic", "geodesic", "segmentation", "video"),
 ]
-OTHER_APPLICATIONS = {"cli": {"closure", "compression", "saliency"}, "closure": {"saliency"}}
+OTHER_APPLICATIONS = {
+    "cli": {"closure", "compression", "saliency", "web"},
+    "web": {"closure", "compression", "saliency"},
+    "closure": {"saliency"},
+}
 APPLICATIONS = sorted(path.parent.name for path in ROOT.glob("apps/*/__init__.py"))
 
 
