@@ -1,28 +1,56 @@
 """`decompress`: from the bytes of an .sspx file to its pixels."""
 
+import math
+import numbers
+from collections.abc import Sequence
+
 import numpy as np
 
-from sspx.apps.compression.container import unpack
-from sspx.apps.compression.format.picture import decode_picture
+from sspx import ArgumentError
+from sspx.apps.compression.format.container.file_header import FileHeader
+from sspx.apps.compression.format.container.framing import Envelope, unpack, unseal
+from sspx.apps.compression.format.container.pixels import decode_pixels
+from sspx.apps.compression.format.container.tiling import Box
+from sspx.apps.compression.format.errors import FormatError
+from sspx.apps.compression.format.version1 import unpack_version1
+
+DEFAULT_MAX_PIXELS = 1 << 26
+_PIXEL_BYTES = 8  # as of 16-bit RGBA; a larger pixel counts as several
 
 
-def decompress(data: bytes) -> np.ndarray:
+def decompress(
+    data: bytes,
+    *,
+    box: Sequence[int] | None = None,
+    partial: bool = False,
+    max_pixels: int | None = DEFAULT_MAX_PIXELS,
+    workers: int = 1,
+) -> np.ndarray:
     """Decode an .sspx file.
 
     Parameters
     ----------
     data : bytes
-        What `compress` returned.
+        What `compress` returned. A `memoryview` or an `mmap` will do.
+    box : (top, left, bottom, right), optional
+        Return only ``image[top:bottom, left:right]``. Of a large image, only the tiles that it touches are read.
+    partial
+        Draw what arrived of a file that is cut short. What is cut cannot be checked against its checksum.
+    max_pixels
+        Refuse to decode more, since a few bytes can stand for any number. A pixel of over 8 bytes counts in
+        proportion. None lifts the limit.
+    workers
+        Threads, among which a large image's tiles are shared. The pixels do not depend on it.
 
     Returns
     -------
     ndarray
-        With the shape and dtype of the image that was compressed.
+        With the dtype, the bands and, without `box`, the shape of the image that was compressed.
 
     Raises
     ------
     FormatError
-        If the data is cut short, damaged, of another format, of a newer version, or of more than 100 million pixels.
+        If the data is cut short, damaged, of another format, of a newer version, or beyond `max_pixels`.
         It is a `ValueError`.
 
     Examples
@@ -31,4 +59,68 @@ def decompress(data: bytes) -> np.ndarray:
     >>> decompress(compress(np.array([[3, 200]], np.uint8), max_error=0))
     array([[  3, 200]], dtype=uint8)
     """
-    return decode_picture(*unpack(data))
+    check_count("workers", workers)
+    envelope = open_file(data, partial)
+    if envelope.version == 1:
+        file = unpack_version1(envelope)
+        window = _checked_box(box, file.header.shape)
+        check_pixels(file.header.shape[:2], 1, max_pixels)
+        return np.ascontiguousarray(file.pixels()[window.slices])
+    header, tiles = unpack(envelope, partial)
+    window = _checked_box(box, header.shape)
+    check_pixels(max(window.size, _working_size(header), key=math.prod), pixel_bytes(header), max_pixels)
+    return decode_pixels(header, tiles, window, workers).reshape(*window.size, *header.shape[2:])
+
+
+def open_file(data: bytes, partial: bool = False) -> Envelope:
+    """Check that an argument holds an .sspx file of a known version."""
+    try:
+        view = memoryview(data).cast("B")
+    except TypeError:
+        problem = f"must be the bytes of an .sspx file, not {type(data).__name__}; try Path.read_bytes()"
+        raise ArgumentError("data", problem) from None
+    return unseal(view, partial)
+
+
+def check_count(name: str, value: object) -> None:
+    """Refuse an argument that is not a whole number from 1 up."""
+    if isinstance(value, bool) or not isinstance(value, numbers.Integral) or int(value) < 1:
+        raise ArgumentError(name, f"must be a whole number from 1 up, got {value!r}")
+
+
+def check_pixels(size: tuple[int, ...], n_bytes: int, max_pixels: int | None) -> None:
+    """Refuse to decode a height and width, with `n_bytes` to a pixel, if they exceed `max_pixels`."""
+    if max_pixels is None:
+        return
+    check_count("max_pixels", max_pixels)
+    count = -(-size[0] * size[1] * max(n_bytes, _PIXEL_BYTES) // _PIXEL_BYTES)
+    if count > max_pixels:
+        weight = f" of {n_bytes} bytes, which count as {count:,}" if n_bytes > _PIXEL_BYTES else ""
+        raise FormatError(
+            f"data has {size[0]:,} x {size[1]:,} pixels{weight}, and `max_pixels` is {max_pixels:,}; "
+            "raise that if you trust the file"
+        )
+
+
+def pixel_bytes(header: FileHeader) -> int:
+    """The size of a decoded pixel."""
+    return header.n_bands * header.dtype.itemsize
+
+
+def _working_size(header: FileHeader) -> tuple[int, int]:
+    """What the smallest window takes decoding: a tile as it is coded, and its exceptions at full size."""
+    size = header.tiling.tile_size
+    return size if header.has_exceptions else header.coded_size(size)
+
+
+def _checked_box(box: Sequence[int] | None, shape: tuple[int, ...]) -> Box:
+    whole = Box(0, 0, shape[0], shape[1])
+    if box is None:
+        return whole
+    if np.shape(box) == (4,) and np.asarray(box).dtype.kind in "iu":
+        window = Box(*map(int, box))
+        if window & whole == window and min(window.size) > 0:
+            return window
+    raise ArgumentError(
+        "box", f"must be whole numbers (top, left, bottom, right) round some of the {shape[:2]} pixels, got {box!r}"
+    )

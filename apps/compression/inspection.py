@@ -1,89 +1,90 @@
-"""Looking inside an .sspx file: the model behind the picture, and where the bytes went."""
+"""Looking inside an .sspx file without decoding its image: what it holds, and where the bytes went."""
 
+import math
+from collections import Counter
 from dataclasses import dataclass
 
 import numpy as np
 
-from sspx.apps.compression.container import VERSION, read_metadata, unpack
-from sspx.apps.compression.format.colour import LEVEL_SHIFT, colour_basis
-from sspx.apps.compression.format.entropy.reader import open_reader
+from sspx.apps.compression.decoding import open_file
+from sspx.apps.compression.format.container.file_header import Coding
+from sspx.apps.compression.format.container.framing import Envelope, open_tile, unpack
 from sspx.apps.compression.format.header import Method
-from sspx.apps.compression.format.quantisation import read_aq_map
-from sspx.apps.compression.format.regions.label_table import LABEL_TABLE_KEY, read_label_table
-from sspx.apps.compression.format.regions.layer import read_quadratics, read_region_layer
-from sspx.apps.compression.format.regions.outlines import read_outlines
-from sspx.apps.compression.format.regions.polynomials import COL_POWER, ORIGIN_COL, ORIGIN_ROW, ROW_POWER
+from sspx.apps.compression.format.lossy import lossy_sizes, read_lossy_model
+from sspx.apps.compression.format.regions.label_table import LABEL_TABLE_KEY
+from sspx.apps.compression.format.version1 import unpack_version1
 
-
-@dataclass(frozen=True)
-class Model:
-    """A file's partition and quadratics.
-
-    Attributes
-    ----------
-    labels : (H, W) integer array
-        The labels that were given to `compress`, or else the same as `regions`.
-    regions : (H, W) int32
-        The connected regions, numbered from 0 in raster order.
-    origins : (n, 2) float64
-        The (row, col) from which each region's y and x are measured.
-    coefficients : (n, C, 6) float64
-        Of 1, y, x, y², xy and x², for grey or for red, green and blue, in the image's own units.
-    """
-
-    labels: np.ndarray
-    regions: np.ndarray
-    origins: np.ndarray
-    coefficients: np.ndarray
-
-    def render(self) -> np.ndarray:
-        """The quadratics alone, with hard edges and no residual, as float64 (H, W, C)."""
-        y, x = np.indices(self.regions.shape) - self.origins.T[:, self.regions]
-        terms = (np.ones_like(y), y, x, y * y, x * y, x * x)
-        return np.sum([self.coefficients[self.regions, :, k] * term[..., None] for k, term in enumerate(terms)], 0)
+_MAX_PARSED_PIXELS = 1 << 22  # as coded; the lossy streams of a larger image are not looked into
 
 
 @dataclass(frozen=True)
 class Description:
-    """What a file holds. `sizes` gives the bytes of each part that it has; they add up to the file's size.
+    """What a file holds.
 
-    The part called "emphasis" is the adaptive quantisation map that `saliency` gives.
+    Attributes
+    ----------
+    shape, dtype
+        Of the image.
+    version
+        Of the format.
+    n_regions
+        Summed over the tiles. None if the lossy streams were not looked into.
+    max_error
+        The bound on every sample's error, 0 if the file is lossless, or None if there is no bound.
+    sizes
+        The bytes of each part that the file has; they add up to its size. "emphasis" is the adaptive quantisation
+        map. Lossy streams that were not looked into are called "lossy".
+    metadata
+        As from `read_metadata`.
+    depth
+        The nominal bits of unsigned integers, and None for other types.
+    has_alpha
+        Whether the last band is alpha.
+    no_data
+        The value that was given to `compress`.
+    n_tiles
+        How many pieces can be decoded on their own.
     """
 
     shape: tuple[int, ...]
     dtype: np.dtype
     version: int
-    n_regions: int
-    max_error: int | None
+    n_regions: int | None
+    max_error: float | None
     sizes: dict[str, int]
     metadata: dict[str, bytes]
+    depth: int | None
+    has_alpha: bool
+    no_data: float | None
+    n_tiles: int
 
 
-def read_model(data: bytes) -> Model:
-    """Read the partition and the polynomials from an .sspx file.
+def read_metadata(data: bytes, *, partial: bool = False) -> dict[str, bytes]:
+    """The metadata that was given to `compress`. No pixels are decoded. With `partial`, the file may be cut short.
 
     Examples
     --------
     >>> from sspx.apps.compression import compress
-    >>> model = read_model(compress(np.array([[9, 9, 200]], np.uint8), labels=[[5, 5, 2]]))
-    >>> model.labels.tolist(), model.regions.tolist(), model.coefficients.shape
-    ([[5, 5, 2]], [[0, 0, 1]], (2, 1, 6))
+    >>> read_metadata(compress(np.zeros((2, 2), np.uint8), max_error=0, metadata={"title": b"Night"}))
+    {'title': b'Night'}
     """
-    header, stream, _ = unpack(data)
-    reader = open_reader(stream)
-    layer = read_region_layer(reader, header, read_aq_map(reader, header))
-    size = header.cell * header.downscale
-    regions = layer.regions[np.arange(header.shape[0]) // size][:, np.arange(header.shape[1]) // size]
-    coefficients = colour_basis(header.n_planes).T @ layer.polynomials / float(size) ** (ROW_POWER + COL_POWER)
-    coefficients[..., 0] += LEVEL_SHIFT
-    table = header.metadata.get(LABEL_TABLE_KEY)
-    labels = regions if table is None else read_label_table(table, len(coefficients))[regions]
-    origins = (layer.boxes[:, [ORIGIN_ROW, ORIGIN_COL]] + 0.5) * size - 0.5
-    return Model(labels, regions, origins, coefficients * header.peak / 255)
+    envelope = open_file(data, partial)
+    if envelope.version == 1:
+        return _users(unpack_version1(envelope).header.metadata)
+    return _users(unpack(envelope, partial)[0].sections)
 
 
-def describe(data: bytes) -> Description:
+def describe(data: bytes, *, partial: bool = False, layers: bool = True) -> Description:
     """Say what an .sspx file holds and where its bytes went.
+
+    Parameters
+    ----------
+    data : bytes
+    partial
+        Accept a file that is cut short. Its lossy streams are then not looked into.
+    layers
+        Whether to look into the lossy streams, to count their regions and the bytes of their layers. That takes a part
+        of the time of decoding, and is never done for more than about 4 million pixels.
 
     Examples
     --------
@@ -93,25 +94,75 @@ def describe(data: bytes) -> Description:
     >>> description.shape, description.n_regions, sum(description.sizes.values()) == len(data)
     ((40, 60, 3), 1, True)
     """
-    header, stream, extra = unpack(data)
-    reader = open_reader(stream)
-    aq_map, after_aq_map = read_aq_map(reader, header), reader.coder.bits
-    regions, after_outlines = read_outlines(reader, header), reader.coder.bits
-    layer = read_quadratics(reader, header, aq_map, regions)
-    ends = np.array([0, after_aq_map, after_outlines, reader.coder.bits]) / 8
-    ends = np.append(ends.round().clip(0, len(stream)), len(stream))
-    if header.method in (Method.QUADRATICS, Method.LZMA):
-        ends[3] = len(stream)
-    names = ("emphasis", "outlines", "quadratics", "residual" if header.method == Method.RESIDUAL else "samples")
-    metadata = read_metadata(data)
-    sizes = {
-        "metadata": sum(map(len, metadata.values())),
-        "label names": len(header.metadata.get(LABEL_TABLE_KEY, b"")),
-    }
-    sizes |= dict(zip(names, np.diff(ends).astype(int).tolist(), strict=True))
-    sizes["samples" if header.method == Method.LZMA else "alpha"] = len(extra)
-    sizes = {"header": len(data) - sum(sizes.values())} | {name: size for name, size in sizes.items() if size}
-    max_error = header.max_error if header.method >= Method.SAMPLES else None
+    envelope = open_file(data, partial)
+    if envelope.version == 1:
+        return _describe_version1(envelope, len(data), layers)
+    header, tiles = unpack(envelope, partial)
+    n_coded = sum(math.prod(header.coded_size(tile.box.size)) for tile in tiles) * -(-header.n_bands // 4)
+    layers = layers and n_coded <= _MAX_PARSED_PIXELS and not tiles[-1].is_cut
+    metadata, n_regions = _users(header.sections), 0
+    sizes = Counter(metadata=sum(map(len, metadata.values())))
+    for tile in tiles:
+        streams = open_tile(header, tile)
+        sizes["label names"] += len(streams.label_table)
+        for bands, stream in zip(header.groups, streams.lossy, strict=False):
+            shape = (len(bands), *header.coded_size(tile.box.size))
+            if header.has_alpha and bands.stop == header.n_bands:
+                sizes["alpha"] += len(stream)
+            elif stream and layers:
+                sizes.update(lossy_sizes(stream, shape))
+                n_regions += 0 if bands.start else len(read_lossy_model(stream, shape)[1])
+            else:
+                sizes["lossy"] += len(stream)
+        sizes["samples"] += len(streams.samples)
+        sizes["alpha" if header.has_alpha else "exceptions"] += len(streams.exceptions)
+    is_bounded = header.coding != Coding.LOSSY and not header.hides_clear
     return Description(
-        header.shape, np.dtype(header.dtype), VERSION, len(layer.polynomials), max_error, sizes, metadata
+        shape=header.shape,
+        dtype=header.dtype,
+        version=envelope.version,
+        n_regions=None if sizes["lossy"] else max(n_regions, 1),
+        max_error=(int(header.max_error) if header.max_error % 1 == 0 else header.max_error) if is_bounded else None,
+        sizes=_with_header(sizes, len(data)),
+        metadata=metadata,
+        depth=header.depth or None,
+        has_alpha=header.has_alpha,
+        no_data=None if header.no_data is None else header.no_data.item(),
+        n_tiles=len(tiles),
     )
+
+
+def _describe_version1(envelope: Envelope, n_bytes: int, layers: bool) -> Description:
+    file = unpack_version1(envelope)
+    header, metadata = file.header, _users(file.header.metadata)
+    layers = layers and math.prod(header.shape[:2]) <= _MAX_PARSED_PIXELS
+    sizes = Counter(metadata=sum(map(len, metadata.values())))
+    sizes["label names"] = len(header.metadata.get(LABEL_TABLE_KEY, b""))
+    sizes.update(
+        file.sizes() if layers else {"samples" if header.method >= Method.SAMPLES else "lossy": len(file.stream)}
+    )
+    sizes["samples" if header.method == Method.LZMA else "alpha"] += len(file.extra)
+    return Description(
+        shape=header.shape,
+        dtype=np.dtype(header.dtype),
+        version=envelope.version,
+        n_regions=len(file.model()[1]) if layers else None,
+        max_error=header.max_error if header.method >= Method.SAMPLES else None,
+        sizes=_with_header(sizes, n_bytes),
+        metadata=metadata,
+        depth=header.depth or 8,
+        has_alpha=header.has_alpha,
+        no_data=None,
+        n_tiles=1,
+    )
+
+
+def _users(sections: dict[str, bytes]) -> dict[str, bytes]:
+    """Names that start with a dot are the format's own."""
+    return {name: data for name, data in sections.items() if not name.startswith(".")}
+
+
+def _with_header(sizes: Counter[str], n_bytes: int) -> dict[str, int]:
+    """The header is whatever no other part counts."""
+    parts = {name: size for name, size in sizes.items() if size and name != "header"}
+    return {"header": n_bytes - sum(parts.values())} | parts

@@ -11,7 +11,7 @@ from numpy.typing import ArrayLike
 from PIL import Image, ImageFile
 
 from sspx.apps import compression
-from sspx.apps.compression.container import SIGNATURE, read_metadata, unpack
+from sspx.apps.compression.format.container.framing import SIGNATURE
 
 _MODES = {1: "L", 2: "LA", 3: "RGB", 4: "RGBA"}
 _OPTIONS = ("max_bytes", "psnr", "quality", "max_error", "saliency", "labels", "effort", "progress")
@@ -26,10 +26,11 @@ class SspxImageFile(ImageFile.ImageFile):
     def _open(self) -> None:
         assert self.fp is not None
         data = self.fp.read()
-        header = unpack(data)[0]
+        header = compression.describe(data, layers=False)
+        n_channels = header.shape[2] if len(header.shape) == 3 else 1
         self._size = header.shape[1], header.shape[0]
-        self._mode = "I;16" if header.depth and header.n_channels == 1 else _MODES[header.n_channels]
-        self.info.update(read_metadata(data).items())
+        self._mode = "I;16" if header.dtype == np.uint16 and n_channels == 1 else _MODES[n_channels]
+        self.info.update(header.metadata.items())
         self.tile = [ImageFile._Tile("sspx", (0, 0, *self.size), 0, (data,))]
 
 
@@ -39,7 +40,7 @@ class _Decoder(ImageFile.PyDecoder):
     def decode(self, buffer: Any) -> tuple[int, int]:
         pixels = compression.decompress(self.args[0])
         if pixels.dtype == np.uint16:
-            peak = unpack(self.args[0])[0].peak
+            peak = 2 ** (compression.describe(self.args[0], layers=False).depth or 16) - 1
             pixels = (
                 pixels.astype("<u2")
                 if self.mode == "I;16"

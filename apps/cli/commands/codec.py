@@ -195,8 +195,8 @@ def info(inputs: Files, json: options.Json = False) -> None:
             facts |= {"n_regions": about.n_regions, "max_error": about.max_error, "sizes": about.sizes}
             say_json("info", {}, input=file, status="done", metadata=list(about.metadata), **facts)
             continue
-        bound = {None: "", 0: ", lossless"}.get(about.max_error, f", every pixel within {about.max_error}")
-        regions = f"{about.n_regions:,} superpixels"
+        bound = f", every pixel within {about.max_error}" if about.max_error else ", lossless" * (about.max_error == 0)
+        regions = f"{about.n_regions:,} superpixels" if about.n_regions else "superpixels not counted"
         say(f"{file}: {_picture(about.shape, about.dtype)}, {regions}, format {about.version}{bound}")
         for part, count in about.sizes.items():
             say(f"  {part:<14}{count:>12,} bytes {count / size:>7.1%}")

@@ -30,11 +30,3 @@ class RateTarget(NamedTuple):
     def rank(self, encoding: Encoding) -> tuple[float, float]:
         """Lower is better."""
         return max(self.overshoot(encoding), 0), encoding.distortion if self.is_size else len(encoding.data)
-
-
-def distortion_of(decoded: np.ndarray, original: np.ndarray, peak: int) -> float:
-    """The summed squared error between two integer images, on the scale of 8-bit samples. It needs little memory."""
-    strips = (
-        decoded[top : top + 64].astype(np.float64) - original[top : top + 64] for top in range(0, len(decoded), 64)
-    )
-    return float(sum(np.vdot(strip, strip) for strip in strips)) * (255 / peak) ** 2

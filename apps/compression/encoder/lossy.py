@@ -6,8 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from sspx.apps.compression.container import pack
-from sspx.apps.compression.encoder.encodings import Encoding, distortion_of
+from sspx.apps.compression.encoder.encodings import Encoding
 from sspx.apps.compression.encoder.planes import downsample_sharpened, pad_to, replicate, to_planes
 from sspx.apps.compression.encoder.quantisation import aq_map_from_saliency, step_to_qp
 from sspx.apps.compression.encoder.regions.layer import write_region_layer
@@ -15,10 +14,10 @@ from sspx.apps.compression.encoder.regions.merging import STEP_SQUARED_PER_LAMBD
 from sspx.apps.compression.encoder.regions.search import PartitionSearch
 from sspx.apps.compression.encoder.residual.layer import write_residual
 from sspx.apps.compression.encoder.residual.partition import choose_splits
-from sspx.apps.compression.encoder.samples.writing import encode_alpha, write_samples
+from sspx.apps.compression.encoder.samples.writing import write_samples
 from sspx.apps.compression.encoder.writer import Writer, finish, fork, open_writer
 from sspx.apps.compression.format.header import Header, Method
-from sspx.apps.compression.format.picture import output_pixels
+from sspx.apps.compression.format.lossy import pack_lossy
 from sspx.apps.compression.format.quantisation import AQ_PEAK
 from sspx.apps.compression.format.regions.layer import RegionLayer, paint_region_layer
 from sspx.apps.compression.format.residual.setup import padded_shape, residual_setup, unit_steps
@@ -31,7 +30,6 @@ _QUADRATICS_LAMBDA_SCALE = 0.6  # quadratics are quantised for this multiple of 
 _SMALLEST_SUPERPIXEL = 8  # in cells; below this a quadratic fits anything
 _PHOTO_LAMBDA_SCALE = 195  # over the square root of lambda
 _MAX_CACHED_CORRECTION = 10_000_000  # samples; for a larger picture the last correction is not worth its memory
-_ALPHA_STEP = 0.7  # times the square root of lambda
 
 
 class RegionSettings(NamedTuple):
@@ -86,7 +84,6 @@ class LossyEncoder:
         if saliency is not None:
             self.aq_map, self.weights = aq_map_from_saliency(saliency, header)
         self.searches: dict[int, PartitionSearch] = {}  # by cell
-        self.alphas: dict[int, tuple[bytes, float]] = {}  # by steps
         self.base: _BaseLayer | None = None
         self.last_correction: np.ndarray | None = None
 
@@ -113,14 +110,11 @@ class LossyEncoder:
         side = side_information(header, base.layer, residual if residual_bits else None)
         del residual
         strength = self._restore(planes, side)
-        alpha_steps, alpha_stream, alpha_distortion = self._alpha(rd_lambda)
-        header = replace(header, strength=strength, alpha_steps=alpha_steps)
-        data = pack(header, finish(writer), alpha_stream)
+        data = pack_lossy(replace(header, strength=strength), finish(writer))
         rd_cost = self._weighted_distortion(self.planes, planes) + rd_lambda * 8 * len(data)
-        distortion = distortion_of(output_pixels(header, planes), self.image[..., : header.n_planes], header.peak)
-        return Encoding(
-            data, distortion + alpha_distortion, rd_cost, rd_lambda, base_lambda, residual_bits / (8 * len(data))
-        )
+        planes -= self.planes
+        distortion = float(np.vdot(planes, planes))
+        return Encoding(data, distortion, rd_cost, rd_lambda, base_lambda, residual_bits / (8 * len(data)))
 
     def _base_layer(self, settings: RegionSettings, rd_lambda: float) -> _BaseLayer:
         if self.base and (self.base.settings, self.base.rd_lambda) == (settings, rd_lambda):
@@ -170,17 +164,6 @@ class LossyEncoder:
         if self.search_level and correction.size < _MAX_CACHED_CORRECTION:
             self.last_correction = correction.astype(np.float16)
         return strength
-
-    def _alpha(self, rd_lambda: float) -> tuple[int, bytes, float]:
-        """Alpha's steps, stream and distortion. Steps go by quarter octaves, so that a search seldom codes it again."""
-        if not self.header.has_alpha:
-            return 1, b"", 0.0
-        octaves = round(4 * np.log2(255 / (_ALPHA_STEP * rd_lambda**0.5))) / 4
-        steps = int(np.clip(round(2**octaves), 1, self.header.peak))
-        if steps not in self.alphas:
-            stream, decoded = encode_alpha(replace(self.header, alpha_steps=steps), self.image[..., -1])
-            self.alphas[steps] = stream, distortion_of(decoded, self.image[..., -1], self.header.peak)
-        return steps, *self.alphas[steps]
 
     def _weighted_distortion(self, planes: np.ndarray, others: np.ndarray | None = None) -> float:
         total = 0.0

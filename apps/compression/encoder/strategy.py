@@ -64,7 +64,7 @@ def encode_lossy(
 ) -> Encoding:
     """The best lossy file found for a target, or the file at a lambda."""
     flat = is_flat(image, header)
-    downscale, rd_lambda = _choose_downscale(image, header, target, may_downscale=regions is None and not flat)
+    downscale, rd_lambda = _choose_downscale(image, header, target, may_downscale=False)
     header = replace(header, downscale=downscale)
     encoder = LossyEncoder(
         image, header, regions, saliency, _FLAT_SUPERPIXEL if flat else _PHOTO_SUPERPIXEL, preset.search_level

@@ -13,7 +13,7 @@ from pathlib import Path
 import numpy as np
 
 from sspx.apps.compression import FormatError, decompress, describe, read_model
-from sspx.apps.compression.container import seal, unpack, unseal
+from sspx.apps.compression.format.container.framing import seal, unseal
 
 PINNED = Path(__file__).with_name("pinned")
 LARGEST = 200_000  # pixels; larger pictures are legal, and only slower
@@ -36,7 +36,7 @@ def mutate(body, rng):
 def decodes(data):
     """Whether all three readers accept a file, or None if it is too large to try. Each is tried on its own."""
     try:
-        shape = unpack(data)[0].shape
+        shape = describe(data, layers=False).shape
     except FormatError:
         return False
     if shape[0] * shape[1] > LARGEST:
@@ -53,10 +53,12 @@ def decodes(data):
 def fuzz(n_rounds):
     """Returns how many of the files decoded, and how many were refused."""
     rng, results = np.random.default_rng(0), []
-    bodies = [unseal(path.read_bytes()) for path in sorted(PINNED.glob("*.sspx"))]
+    bodies = [unseal(memoryview(path.read_bytes())).head for path in sorted(PINNED.glob("*.sspx"))]
     with warnings.catch_warnings(action="error", category=RuntimeWarning):
         for index in range(n_rounds):
-            results.append(decodes(seal(mutate(bodies[index % len(bodies)], rng) + rng.bytes(rng.choice([0, 20_000])))))
+            results.append(
+                decodes(seal(mutate(bodies[index % len(bodies)], rng) + rng.bytes(rng.choice([0, 20_000])), 1))
+            )
     return results.count(True), results.count(False)
 
 

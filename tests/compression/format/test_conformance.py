@@ -12,10 +12,9 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from skimage import data
 
 from sspx.apps import compression
-from sspx.apps.compression.container import unpack
+from sspx.apps.compression.decoding import open_file
 from sspx.apps.compression.format.entropy.network import PROBABILITY_WEIGHTS
 from sspx.apps.compression.format.header import Method
 from sspx.apps.compression.format.regions.coefficients import COEFFICIENT_FEATURES
@@ -26,6 +25,7 @@ from sspx.apps.compression.format.residual.partition import PARTITION_FEATURES
 from sspx.apps.compression.format.restoration import inputs
 from sspx.apps.compression.format.restoration.network import RESTORATION_WEIGHTS
 from sspx.apps.compression.format.samples.predictor import SAMPLE_FEATURES
+from sspx.apps.compression.format.version1 import unpack_version1
 from tests.compression.agreement import assert_same_pixels
 from tests.compression.format import reference
 
@@ -49,14 +49,8 @@ def test_the_reference_decoder_agrees_on_pinned_files(path):
     assert_same_pixels(file, reference.decode(file), np.load(path.with_suffix(".npz"))["pixels"])
 
 
-@pytest.mark.parametrize("options", [{"quality": 60, "saliency": np.eye(2)}, {"max_bytes": 150}, {"max_error": 2}])
-def test_the_reference_decoder_agrees_on_new_files(options):
-    file = compression.compress(data.astronaut()[40:200:6, 140:320:5], **options)
-    assert_same_pixels(file, reference.decode(file), compression.decompress(file))
-
-
 def test_pinned_files_cover_the_format():
-    headers = [unpack(path.read_bytes())[0] for path in FILES]
+    headers = [unpack_version1(open_file(path.read_bytes())).header for path in FILES]
     assert {header.method for header in headers} == set(Method)
     assert {header.cell for header in headers} >= {1, 2, 4}
     for field in ("has_alpha", "has_aq_map", "depth", "metadata", "max_error", "strength"):

@@ -1,0 +1,40 @@
+"""Coding an image at a smaller size, when a budget could not pay for its fine detail anyway."""
+
+import math
+from dataclasses import replace
+
+import numpy as np
+
+from sspx.apps.compression.encoder.container.scaling import to_plane
+from sspx.apps.compression.encoder.container.source import Source
+from sspx.apps.compression.encoder.picture import is_flat
+from sspx.apps.compression.format.container.file_header import FileHeader, pack_header
+
+MAX_SHRINK = 127
+# Bits per pixel. Below the first a photograph is shrunk, and the scarcer its bits the nearer they come to the second.
+_SCARCE, _AMPLE = 0.03, 0.13
+_SCARCE_IF_FLAT = 0.002  # sharp outlines are cheap, and shrinking would blur them
+_FRAMING_BYTES = 12  # round the header, with a lossy stream's parameters
+_PREVIEW_BYTES = 80  # of coded pixels; with fewer, they are so large that they are enlarged softly
+_MIN_SIDE = 16  # the longer one
+
+
+def shrunk_for_budget(source: Source, header: FileHeader, max_bytes: int) -> FileHeader:
+    """The header with the shrinking that suits a budget. The user's partition is only exact at full size."""
+    n_bytes = max(max_bytes - len(pack_header(header)) - _FRAMING_BYTES, 1)
+    rate = 8 * n_bytes / math.prod(header.shape[:2])
+    if header.has_labels or rate >= _SCARCE or (rate >= _SCARCE_IF_FLAT and _is_flat(source, header)):
+        return header
+    coded_rate = _AMPLE if n_bytes < _PREVIEW_BYTES else min(_SCARCE * (_SCARCE / rate) ** 0.5, _AMPLE)
+    factor = min(math.sqrt(coded_rate / rate), max(max(header.shape[:2]) / _MIN_SIDE, 1))
+    octave = int(math.log2(factor))
+    shrink = min(8 * octave + round(8 * factor / 2**octave) - 8, MAX_SHRINK)
+    return replace(header, shrink=shrink, is_soft=n_bytes < _PREVIEW_BYTES and shrink > 0)
+
+
+def _is_flat(source: Source, header: FileHeader) -> bool:
+    planes = []
+    for band in header.groups[0]:
+        values, (low, high) = source.survey[..., band], header.range_of(band)
+        planes.append(to_plane(header, band, values, (values >= low) & (values <= high)))
+    return is_flat(np.stack(planes))

@@ -1,0 +1,102 @@
+"""An image with its options, and what its values are like."""
+
+import math
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from sspx.apps.compression.format.container.file_header import FileHeader, is_valid_range
+
+_STRIP_SAMPLES = 1 << 20  # looked at in one go, which bounds the memory
+_SURVEY_PIXELS = 1 << 18  # enough for a quantile of 1 in 1,000
+_MAX_CLASSES, _MAX_PALETTE = 64, 256  # distinct values of one band, or colours of several
+_CONSTANT_SHARE = 0.9  # of a class map's pixels equal a neighbour to the left or above
+
+
+@dataclass(frozen=True)
+class Source:
+    """The checked arguments of `compress`, but for the target."""
+
+    image: np.ndarray  # (H, W, C)
+    header: FileHeader  # what holds however the image is coded
+    labels: np.ndarray | None
+    saliency: np.ndarray | None  # (H, W), from 0 to 1
+    tune: str
+    effort: int
+    workers: int
+    progress: Callable[[float], object]
+
+    @cached_property
+    def survey(self) -> np.ndarray:
+        """Rows from all over the image."""
+        return self.image[:: math.prod(self.image.shape[:2]) // _SURVEY_PIXELS + 1]
+
+    @cached_property
+    def extremes(self) -> np.ndarray:
+        """The least and the greatest ordinary value of each band, as (C, 2)."""
+        return self._extremes_within(np.tile([-np.inf, np.inf], (self.header.n_bands, 1)))
+
+    @cached_property
+    def opaque(self) -> float:
+        """The value of alpha that, like 0, stays as it is. Beyond 8 bits, cameras and programs differ on it."""
+        return 2.0**self.header.depth - 1 if self.image.dtype == np.uint8 else max(float(self.extremes[-1, 1]), 0)
+
+    @property
+    def can_be_lossy(self) -> bool:
+        """Whether the values can be scaled. Truth values and astronomical numbers cannot."""
+        dtype = self.image.dtype
+        return dtype.kind != "b" and (dtype.itemsize < 8 or is_valid_range(*self.shared_range, dtype))
+
+    @property
+    def shared_range(self) -> tuple[float, float]:
+        """One range that holds the ordinary values of all bands."""
+        return float(self.extremes.min()), float(self.extremes.max())
+
+    def strips(self) -> Iterator[np.ndarray]:
+        n_rows = _STRIP_SAMPLES // self.image[0].size + 1
+        return (self.image[top : top + n_rows] for top in range(0, len(self.image), n_rows))
+
+    def is_ordinary(self, samples: np.ndarray) -> np.ndarray:
+        """Where samples are finite, and not the protected value."""
+        protected = self.header.protected
+        return np.isfinite(samples) if protected is None else np.isfinite(samples) & (samples != protected)
+
+    def used_ranges(self, outlier_share: float) -> np.ndarray:
+        """`extremes` without far outliers, such as hot pixels, of which each end may have up to that share."""
+        fences = np.tile([-np.inf, np.inf], (self.header.n_bands, 1))
+        for band, values in enumerate(np.moveaxis(self.survey, -1, 0)):
+            if len(values := values[self.is_ordinary(values)]):
+                low, high = np.quantile(values.astype(float), [outlier_share, 1 - outlier_share], method="nearest")
+                if low < high and outlier_share:
+                    fences[band] = low - (high - low), high + (high - low)
+        is_tight = ((fences[:, 0] <= self.extremes[:, 0]) & (self.extremes[:, 1] <= fences[:, 1])).all()
+        return self.extremes.copy() if is_tight else self._extremes_within(fences)
+
+    def is_class_map(self) -> bool:
+        """Whether the values look like names for things, of which a near miss is simply wrong."""
+        if self.image.dtype.kind == "f" and not np.array_equal(self.survey, np.rint(self.survey), equal_nan=True):
+            return False
+        pixels = np.ascontiguousarray(self.survey).view((np.void, self.image[0, 0].nbytes))[..., 0]
+        most = _MAX_CLASSES if self.header.n_bands == 1 else _MAX_PALETTE
+        some = pixels.flat[:: pixels.size // (8 * most) + 1]  # settles it at once for a photograph
+        if len(np.unique(some)) <= most and len(np.unique(pixels)) <= min(most, pixels.size // 4):
+            return True
+        if self.header.n_bands > 1 or min(self.image.shape[:2]) < 2:
+            return False
+        plane, step = self.image[..., 0], len(self.image) // len(self.survey)
+        here, left, above = plane[1::step, 1:], plane[1::step, :-1], plane[:-1:step, 1:]
+        return bool(np.mean((here == left) | (here == above)) >= _CONSTANT_SHARE)
+
+    def _extremes_within(self, fences: np.ndarray) -> np.ndarray:
+        """A band with no ordinary value gets one from another band, so that it widens no shared range."""
+        found = np.tile([np.inf, -np.inf], (len(fences), 1))
+        for strip in self.strips():
+            for band, values in enumerate(np.moveaxis(strip, -1, 0)):
+                values = values[self.is_ordinary(values) & (values >= fences[band, 0]) & (values <= fences[band, 1])]
+                if len(values):
+                    found[band] = min(found[band, 0], float(values.min())), max(found[band, 1], float(values.max()))
+        is_empty = np.isinf(found[:, 0])
+        found[is_empty] = float(self.header.protected == 0) if is_empty.all() else found[:, 0].min()
+        return found + 0.0

@@ -1,0 +1,171 @@
+"""Meeting each kind of target, with a lossy file or a bounded one, whichever is better."""
+
+import math
+from collections.abc import Callable
+from dataclasses import replace
+
+import numpy as np
+
+from sspx import ArgumentError
+from sspx.apps.compression.encoder.container.bounded_file import BoundedFile
+from sspx.apps.compression.encoder.container.lossy_file import LossyFile
+from sspx.apps.compression.encoder.container.scaling import shared_ranges, used_ranges
+from sspx.apps.compression.encoder.container.shrinking import MAX_SHRINK, shrunk_for_budget
+from sspx.apps.compression.encoder.container.source import Source
+from sspx.apps.compression.encoder.encodings import RateTarget
+from sspx.apps.compression.encoder.picture import lambda_for_quality
+from sspx.apps.compression.format.container.framing import unpack, unseal
+from sspx.apps.compression.format.container.pixels import decode_pixels
+from sspx.apps.compression.format.container.tiling import Box
+from sspx.apps.compression.format.container.values import LOSSY_PEAK
+
+_OUTLIER_SHARE = 0.001  # of a band's samples, at each end, may be kept exactly so that they do not stretch its range
+_BUDGET_PER_OUTLIER = 40  # bytes; an outlier takes about 5
+_ESTIMATE_MARGIN = 3  # a lossless file is not tried if its estimate is this many times the size to beat
+_SURE_MARGIN = 2  # nor a lossy one if its estimate is this many times the lossless file
+_QUICK_SAMPLES = 1 << 16  # but with no more samples than this, trying is quick
+_ALMOST_LOSSLESS = 0.02  # a mean squared error of integers below which no lossy file is worth trying
+_MAX_ATTEMPTS = 3
+_PSNR_SLACK = 0.1  # of the allowed error may go unused before it is worth another attempt
+
+
+def for_max_error(source: Source, max_error: float) -> bytes:
+    """No sample changes by more than `max_error`."""
+    return BoundedFile(source, max_error).encode()
+
+
+def for_quality(source: Source, quality: float) -> bytes:
+    """The lossy file at the quality's lambda, or the lossless one if that is smaller."""
+    lossless = BoundedFile(source, 0)
+    if not source.can_be_lossy:
+        return lossless.encode()
+    rd_lambda = lambda_for_quality(quality, source.tune)
+    header = replace(source.header, ranges=used_ranges(source, _OUTLIER_SHARE))
+    lossy = LossyFile(source, header, _alpha_steps(2 ** ((100 - quality) / 12)))
+    if _surely_wins(lossless, lossy, lambda: rd_lambda):
+        return lossless.encode()
+    data = lossy.encode(rd_lambda)
+    return _within(lossless, len(data)) or data
+
+
+def for_max_bytes(source: Source, max_bytes: int) -> bytes:
+    """The lossless file if it fits, and otherwise the best lossy one that does."""
+    lossless = BoundedFile(source, 0)
+    if data := _within(lossless, max_bytes) or (source.can_be_lossy and _lossy_within(source, max_bytes)):
+        return data
+    data = _smallest(source, lossless)
+    if len(data) > max_bytes:
+        problem = f"is {max_bytes}, which is too small: the smallest file for this image has {len(data)} bytes"
+        raise ArgumentError("max_bytes", problem + _kept_exactly(source, data))
+    return data
+
+
+def for_psnr(source: Source, psnr: float) -> bytes:
+    """The smallest of the lossy, bounded and lossless files that reach `psnr`. Each is checked by decoding it."""
+    lossless = BoundedFile(source, 0)
+    if not source.can_be_lossy:
+        return lossless.encode()
+    header, is_whole = replace(source.header, ranges=shared_ranges(source)), source.image.dtype.kind != "f"
+    is_counted = np.isfinite if header.no_data is None else source.is_ordinary
+    n_samples = sum(int(np.count_nonzero(is_counted(strip))) for strip in source.strips())
+    (least, most), (low, high) = source.shared_range, header.range_of(0)
+    peak = 2 ** max(8, int(max(most, 0)).bit_length()) - 1 if is_whole else most - least
+    # Errors are measured on the lossy scale, where they neither overflow nor vanish.
+    unit = (high - low) / LOSSY_PEAK
+    allowed = (peak / unit) ** 2 * 10 ** (-psnr / 10) * (1 - 1e-9) if unit else 0  # for each sample
+    if allowed * n_samples < 1e-20 or (is_whole and allowed * unit**2 < _ALMOST_LOSSLESS):
+        return lossless.encode()
+    limit, rounding = allowed * n_samples, min(is_whole / 12 / unit**2, allowed / 2) if is_whole else 0
+    lossy = LossyFile(source, header, _alpha_steps(math.sqrt(12 * allowed)), is_plain=True)
+    target = RateTarget(is_size=False, limit=(allowed - rounding) * n_samples)
+    if _surely_wins(lossless, lossy, lambda: lossy.allocator.estimate_lambda(target)):
+        return lossless.encode()
+    files = []
+    for _ in range(_MAX_ATTEMPTS):
+        used = _squared_error(source, data := lossy.encode(target), unit) / limit
+        if used <= 1:
+            files.append(data)
+        if 1 - _PSNR_SLACK <= used <= 1 or (used <= 1 and len(files) > 1):
+            break
+        target = target._replace(limit=target.limit * 0.99 / max(used, 0.5))
+    best = min(files, key=len) if files else lossless.encode()
+    best = _within(lossless, len(best)) or best
+    # Errors that are uniform within this bound have the allowed mean square.
+    bound = math.floor(math.sqrt(3 * allowed * unit**2 + 0.25) - 0.5) if is_whole else math.sqrt(2.9 * allowed) * unit
+    if bound and lossless.estimated_size < 2 * _ESTIMATE_MARGIN * len(best):
+        bounded = BoundedFile(source, bound).encode_within(len(best))
+        if bounded and _squared_error(source, bounded, unit) <= limit:
+            return bounded
+    return best
+
+
+def _within(lossless: BoundedFile, limit: int) -> bytes | None:
+    """The lossless file, if it takes no more than `limit` bytes."""
+    return lossless.encode_within(limit) if lossless.estimated_size <= _ESTIMATE_MARGIN * limit else None
+
+
+def _surely_wins(lossless: BoundedFile, lossy: LossyFile, rd_lambda: Callable[[], float]) -> bool:
+    """Whether a lossy file at that lambda would be so much larger than the lossless one that it need not be made."""
+
+    def is_larger_than(size: int) -> bool:
+        return lossy.allocator.estimate_lambda(RateTarget(is_size=True, limit=_SURE_MARGIN * size + 1)) > rd_lambda()
+
+    is_slow = bool(lossy.places) and lossy.source.image.size > _QUICK_SAMPLES
+    return is_slow and is_larger_than(lossless.estimated_size) and is_larger_than(len(lossless.encode()))
+
+
+def _lossy_within(source: Source, max_bytes: int) -> bytes | None:
+    """The best lossy file found within a budget. Soft alpha is given up only if its outlines leave no room."""
+    outlier_share = min(_OUTLIER_SHARE, max_bytes / _BUDGET_PER_OUTLIER / source.image.size)
+    header = replace(source.header, ranges=used_ranges(source, outlier_share))
+    bits_per_pixel = 8 * max_bytes / math.prod(header.shape[:2])
+    for alpha_steps in (_alpha_steps(4 / bits_per_pixel**0.7), 1)[: 1 + header.has_alpha]:
+        lossy = LossyFile(source, shrunk_for_budget(source, header, max_bytes), alpha_steps)
+        room = lossy.room_within(max_bytes)
+        for _ in range(_MAX_ATTEMPTS):
+            if room <= 0:
+                break
+            data = lossy.encode(RateTarget(is_size=True, limit=room))
+            if len(data) <= max_bytes:
+                return data
+            room -= 2 * (len(data) - max_bytes)
+    return None
+
+
+def _smallest(source: Source, lossless: BoundedFile) -> bytes:
+    """The last resort. It does not depend on the budget, so a budget of its size is always met."""
+    if not source.can_be_lossy:
+        return lossless.encode()
+    header = replace(source.header, ranges=used_ranges(source, 0), shrink=0 if source.header.has_labels else MAX_SHRINK)
+    data = LossyFile(source, header, alpha_steps=1).encode(RateTarget(is_size=True, limit=1))
+    return lossless.encode_within(len(data)) or data
+
+
+def _alpha_steps(step: float) -> int:
+    """From a step on the lossy scale, the number of steps between clear and opaque."""
+    return int(np.clip(LOSSY_PEAK / step, 4, LOSSY_PEAK))
+
+
+def _squared_error(source: Source, data: bytes, unit: float) -> float:
+    """Summed over the finite samples, in multiples of `unit`."""
+    decoded = decode_pixels(*unpack(unseal(memoryview(data))), Box(0, 0, *source.image.shape[:2]), source.workers)
+    total, top = 0.0, 0
+    for strip in source.strips():
+        back, where = decoded[top : top + len(strip)], np.isfinite(strip)
+        total += float(np.square(np.subtract(strip[where], back[where], dtype=float) / unit).sum())
+        top += len(strip)
+    return total
+
+
+def _kept_exactly(source: Source, smallest: bytes) -> str:
+    """What makes the smallest file larger than a header, as the end of a sentence."""
+    header = unpack(unseal(memoryview(smallest)))[0]
+    parts = {
+        "labels": header.has_labels,
+        "metadata": header.sections,
+        "clear and opaque pixels": header.has_exceptions and header.has_alpha,
+        "places of zeros, no-data values and NaN": header.has_exceptions and not header.has_alpha,
+        "exact values of this type": not source.can_be_lossy,
+    }
+    kept = [name for name in parts if parts[name]]
+    return f", as it keeps the {' and the '.join(kept)}" if kept else ""
