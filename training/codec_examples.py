@@ -17,14 +17,13 @@ import numpy as np
 from PIL import Image, ImageDraw
 
 import sspx
-from sspx.apps.compression.container import unpack
 from sspx.apps.compression.encoder.lossy import LossyEncoder, RegionSettings
-from sspx.apps.compression.encoder.near_lossless import encode_near_lossless
 from sspx.apps.compression.encoder.planes import downsample, to_planes
 from sspx.apps.compression.format.entropy.network import NETWORKS
 from sspx.apps.compression.format.entropy.reader import open_reader
-from sspx.apps.compression.format.header import Header, Method
-from sspx.apps.compression.format.picture import read_lossy, read_near_lossless
+from sspx.apps.compression.format.header import Header
+from sspx.apps.compression.format.lossy import _header
+from sspx.apps.compression.format.picture import read_lossy
 from sspx.apps.compression.format.restoration.inputs import N_INPUTS, fill_inputs
 
 DECISIONS_PER_FILE = 25_000  # for each network, so that large files do not outweigh the small
@@ -126,11 +125,6 @@ def make_file(bsds: Path, name: str, synthetic: float, rng: np.random.Generator)
         if rng.random() < (0.75 if rd_lambda < 200 else 0.12):
             settings = RegionSettings(4, np.inf)
     header = Header(image.shape, 0)
-    if rng.random() < (0.3 if area < 40 else 0.1):
-        image = image[:128] if area < 40 else photograph(path, rng.uniform(0.5, 0.9), rng)[100:164]
-        return image, encode_near_lossless(
-            image, Header(image.shape, 0), rng.choice([0, 0, 0, 1, 2, 4, 9]), None, None
-        ).data
     return image, LossyEncoder(image, header, None, None, area, 1).encode(settings, rd_lambda, rd_lambda).data
 
 
@@ -147,18 +141,15 @@ def main() -> None:
     decisions, pictures = {name: [] for name in NETWORKS}, {}
     for index in range(args.count):
         image, data = make_file(args.bsds, names[index % len(names)], args.synthetic, rng)
-        header, stream, _ = unpack(data)
+        header, stream = _header(data, (image.shape[2], *image.shape[:2])), data[4:]
         reader = open_reader(stream, TRACE_LENGTH)
-        if header.method == Method.SAMPLES:
-            read_near_lossless(reader, header)
-        elif header.method != Method.LZMA:
-            planes, side = read_lossy(reader, header)
-            inputs = np.empty((len(image) // 2, N_INPUTS, image.shape[1] // 2), np.float32)
-            fill_inputs(planes, side, 0, 0, inputs, 0, inputs.shape[2])
-            error = (to_planes(image, 255) - planes) / side.scale
-            chroma = downsample(error[1:], 2) if len(error) > 1 else np.zeros_like(inputs[:, :2].swapaxes(0, 1))
-            luma = [error[0, row::2, col::2] for row in (0, 1) for col in (0, 1)]
-            pictures[str(index)] = np.concatenate([inputs.swapaxes(0, 1), luma, 2 * chroma]).astype(np.float16)
+        planes, side = read_lossy(reader, header)
+        inputs = np.empty((len(image) // 2, N_INPUTS, image.shape[1] // 2), np.float32)
+        fill_inputs(planes, side, 0, 0, inputs, 0, inputs.shape[2])
+        error = (to_planes(image, 255) - planes) / side.scale
+        chroma = downsample(error[1:], 2) if len(error) > 1 else np.zeros_like(inputs[:, :2].swapaxes(0, 1))
+        luma = [error[0, row::2, col::2] for row in (0, 1) for col in (0, 1)]
+        pictures[str(index)] = np.concatenate([inputs.swapaxes(0, 1), luma, 2 * chroma]).astype(np.float16)
         trace = reader.trace[: reader.coder.n_traced]
         for network, name in enumerate(NETWORKS):
             decisions[name].append(trace[rng.permutation(np.flatnonzero(trace[:, -1] == network))[:DECISIONS_PER_FILE]])
