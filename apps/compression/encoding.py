@@ -110,11 +110,11 @@ def compress(
     source = Source(pixels, header, labels, weights, tune_used, effort, workers, report)
     report(0.0)
     if max_error is not None:
-        data = targets.for_max_error(source, max_error)
+        data = targets.for_max_error(source, np.asarray(max_error).item())
     elif max_bytes is not None:
-        data = targets.for_max_bytes(source, max_bytes)
+        data = targets.for_max_bytes(source, min(int(max_bytes), 1 << 48))
     elif psnr is not None:
-        data = targets.for_psnr(source, psnr)
+        data = targets.for_psnr(source, float(psnr))
     elif quality is not None or tune is not None or saliency is not None:
         data = targets.for_quality(source, DEFAULT_QUALITY if quality is None else quality)
     elif getattr(image, "mode", None) in ("P", "PA") or source.is_class_map():

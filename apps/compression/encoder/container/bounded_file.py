@@ -24,7 +24,7 @@ from sspx.apps.compression.format.container.pixels import in_order
 from sspx.apps.compression.format.container.tiling import Box
 from sspx.apps.compression.format.container.values import to_words
 
-_MAX_LEVEL = 2**32 - 1
+_MAX_LEVEL, _MAX_BOUND = 2**32 - 1, 2**900
 _MODEL_QUALITY = 10  # low, as a lossy stream beside the samples is only there for `read_model`
 _ROUNDING_ULPS = 6  # units in the last place that a float may move, as it is scaled both ways, rounded and protected
 _ESTIMATED_TILES = 6
@@ -115,11 +115,11 @@ def _choose_coding(source: Source, max_error: float) -> FileHeader:
         ranges = shared_ranges(source)
         low, high = replace(header, ranges=ranges).range_of(0)
         if dtype.kind == "f":
-            max_error = min(max_error, 2.0**900)
+            max_error = float(min(max_error, _MAX_BOUND))
             spacing = max(float(np.finfo(dtype).eps) * max(-low, high), float(np.finfo(dtype).smallest_subnormal))
             step = 2 * (max_error - _ROUNDING_ULPS * spacing)
         else:
-            step, max_error = 1, min(math.floor(max_error), high - low)
+            step, max_error = 1, math.floor(min(max_error, high - low))
         if max_error and step > 0 and high - low <= _MAX_LEVEL * step:
             return replace(header, coding=Coding.LEVELS, ranges=ranges, step=step, max_error=max_error)
     if (dtype.kind == "f" or dtype.itemsize == 8) and (whole := _whole_range(source)):

@@ -27,6 +27,7 @@ from sspx.apps.compression.format.container.tiling import Box
 _SALIENCY_OCTAVES = 3  # errors at the most salient place count 2**this times as much as at the least
 _RIM_WIDTH, _RIM_SHARE = 5, 0.1  # alpha is a mere rim if at most this share of its soft pixels lie in wider areas
 _MAX_CACHED_SAMPLES = 1 << 23  # planes are kept between passes if all together have no more
+_MAX_ATTEMPTS = 3
 _LONG_STREAM = 1 << 21  # bytes; longer ones need no longer lengths in practice
 
 
@@ -54,10 +55,18 @@ class LossyFile:
         """The file whose lossy streams together meet a target, or are coded at a lambda."""
         return self._pack([encoding.data for encoding in self.allocator.encode(target)])
 
-    def room_within(self, max_bytes: int) -> int:
-        """How much of a budget is left for the lossy streams, if they are about equally long."""
+    def encode_within(self, max_bytes: int) -> bytes | None:
+        """The best file found within a budget, if any. The bytes round the streams depend a little on their lengths."""
         length = min(max_bytes // max(len(self.places), 1), _LONG_STREAM)
-        return max_bytes - len(self._pack([bytes(length)] * len(self.places))) + length * len(self.places)
+        room = max_bytes - len(self._pack([bytes(length)] * len(self.places))) + length * len(self.places)
+        for _ in range(_MAX_ATTEMPTS):
+            if room <= 0:
+                break
+            data = self.encode(RateTarget(is_size=True, limit=room))
+            if len(data) <= max_bytes:
+                return data
+            room -= 2 * (len(data) - max_bytes)
+        return None
 
     def _pack(self, streams: Sequence[bytes]) -> bytes:
         stream_at = dict(zip(self.places, streams, strict=True))

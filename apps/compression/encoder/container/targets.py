@@ -25,7 +25,8 @@ _ESTIMATE_MARGIN = 3  # a lossless file is not tried if its estimate is this man
 _SURE_MARGIN = 2  # nor a lossy one if its estimate is this many times the lossless file
 _QUICK_SAMPLES = 1 << 16  # but with no more samples than this, trying is quick
 _ALMOST_LOSSLESS = 0.02  # a mean squared error of integers below which no lossy file is worth trying
-_MAX_ATTEMPTS = 3
+_WELL_USED = 0.93  # of a budget
+_MAX_ATTEMPTS = 3  # at a PSNR
 _PSNR_SLACK = 0.1  # of the allowed error may go unused before it is worth another attempt
 
 
@@ -120,15 +121,13 @@ def _lossy_within(source: Source, max_bytes: int) -> bytes | None:
     header = replace(source.header, ranges=used_ranges(source, outlier_share))
     bits_per_pixel = 8 * max_bytes / math.prod(header.shape[:2])
     for alpha_steps in (_alpha_steps(4 / bits_per_pixel**0.7), 1)[: 1 + header.has_alpha]:
-        lossy = LossyFile(source, shrunk_for_budget(source, header, max_bytes), alpha_steps)
-        room = lossy.room_within(max_bytes)
-        for _ in range(_MAX_ATTEMPTS):
-            if room <= 0:
+        best = b""
+        for shrunk in shrunk_for_budget(source, header, max_bytes):
+            best = max(best, LossyFile(source, shrunk, alpha_steps).encode_within(max_bytes) or b"", key=len)
+            if len(best) >= _WELL_USED * max_bytes:
                 break
-            data = lossy.encode(RateTarget(is_size=True, limit=room))
-            if len(data) <= max_bytes:
-                return data
-            room -= 2 * (len(data) - max_bytes)
+        if best:
+            return best
     return None
 
 

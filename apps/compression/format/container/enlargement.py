@@ -4,13 +4,22 @@ import numpy as np
 
 from sspx.apps.compression.format.container.tiling import Box
 
-# The weights of four neighbours, as cubics in the distance past the second: highest power first, and times 6.
-_CATMULL_ROM = np.array([[-3, 6, -3, 0], [9, -15, 0, 6], [-9, 12, 3, 0], [3, -3, 0, 0]])
+# The weights of the neighbours, as cubics in the distance past the middle one on the left; the highest power is first.
+_SPLINE36 = np.array(
+    [
+        [19, -45, 26, 0],
+        [-114, 270, -156, 0],
+        [247, -453, -3, 209],
+        [-247, 288, 168, 0],
+        [114, -72, -42, 0],
+        [-19, 12, 7, 0],
+    ]
+)
 _B_SPLINE = np.array([[-1, 3, -3, 1], [3, -6, 0, 4], [-3, 3, 3, 1], [1, 0, 0, 0]])
 
 
 def enlarge(plane: np.ndarray, size: tuple[int, int], window: Box, is_soft: bool) -> np.ndarray:
-    """A window of the float32 `plane` at `size`. Catmull-Rom keeps detail; the soft B-spline hides the pixels."""
+    """A window of the float32 `plane` at `size`. Spline36 keeps detail; the soft B-spline hides the pixels."""
     rows, row_weights = _taps(len(plane), size[0], window.top, window.bottom, is_soft)
     cols, col_weights = _taps(plane.shape[1], size[1], window.left, window.right, is_soft)
     needed = plane[rows.min() : rows.max() + 1]
@@ -19,12 +28,14 @@ def enlarge(plane: np.ndarray, size: tuple[int, int], window: Box, is_soft: bool
 
 
 def _taps(n_coded: int, n_full: int, start: int, stop: int, is_soft: bool) -> tuple[np.ndarray, np.ndarray]:
-    """For each output from `start` to `stop`, four inputs and their weights, as two arrays of (4, n)."""
+    """For each output from `start` to `stop`, its inputs and their weights, as two arrays of (taps, n)."""
     whole, remainder = np.divmod((2 * np.arange(start, stop) + 1) * n_coded - n_full, 2 * n_full)
     t = remainder / (2 * n_full)
-    a, b, c, d = (_B_SPLINE if is_soft else _CATMULL_ROM).T[..., None]
-    weights = (((a * t + b) * t + c) * t + d) / 6
-    return np.clip(whole + np.arange(-1, 3)[:, None], 0, n_coded - 1), weights.astype(np.float32)
+    cubics = _B_SPLINE if is_soft else _SPLINE36
+    a, b, c, d = cubics.T[..., None]
+    weights = (((a * t + b) * t + c) * t + d) / d.sum()
+    offsets = np.arange(len(cubics)) + 1 - len(cubics) // 2
+    return np.clip(whole + offsets[:, None], 0, n_coded - 1), weights.astype(np.float32)
 
 
 def _weighted_sum(values: np.ndarray, taps: np.ndarray, weights: np.ndarray, axis: int) -> np.ndarray:

@@ -11,7 +11,7 @@ from sspx.apps.compression.format.container.tiling import Tiling
 from sspx.apps.compression.format.errors import FormatError
 
 MAX_SIDE, MAX_BANDS = 1 << 20, 65535
-MAX_TILE_SAMPLES = 1 << 26  # as coded; this bounds a decoder's working memory
+MAX_TILE_PIXELS, MAX_TILE_SAMPLES = 1 << 22, 1 << 26  # as coded; these bound a decoder's working memory
 MAX_EXACT_INTEGER = 1 << 52  # up to here a float64 holds every integer and every half
 DTYPES = tuple(map(np.dtype, ("u1", "u2", "u4", "u8", "i1", "i2", "i4", "i8", "bool", "f2", "f4", "f8")))
 
@@ -198,6 +198,7 @@ def _read_sections(fields: Fields) -> dict[str, bytes]:
 def _is_consistent(header: FileHeader) -> bool:
     is_lossy, dtype = header.coding == Coding.LOSSY, header.dtype
     needs_ranges = header.coding != Coding.BITS or header.has_labels
+    most_pixels = min(MAX_TILE_PIXELS, MAX_TILE_SAMPLES // header.n_bands)
     return (
         (0 < header.depth <= 8 * dtype.itemsize if dtype.kind == "u" else header.depth == 0)
         and header.has_alpha < header.n_bands
@@ -209,5 +210,5 @@ def _is_consistent(header: FileHeader) -> bool:
         and all(is_valid_range(*ends, dtype) for ends in header.ranges or [header.range_of(0)] * needs_ranges)
         and (is_lossy or not (header.shrink or header.is_soft or header.overlap))
         and header.tiling.is_valid
-        and math.prod(header.coded_size(header.tiling.tile_size)) * header.n_bands <= MAX_TILE_SAMPLES
+        and math.prod(header.coded_size(header.tiling.tile_size)) <= most_pixels
     )
