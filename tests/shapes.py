@@ -8,7 +8,6 @@ from skimage import data
 from skimage.measure import points_in_poly
 
 from sspx.apps import closure
-from sspx.apps.saliency import Box
 
 MODELS = ["dinov2", "light"]
 ROWS, COLS = np.indices((100, 150))
@@ -48,8 +47,7 @@ def disc(size, radius):
 
 
 def figure_of(alpha):
-    alpha = np.uint8(255 * alpha)
-    return closure.Figure(np.array([0]), 0.0, 1.0, 1.0, alpha.shape, Box.whole(alpha.shape), alpha, np.copy)
+    return closure.Figure.from_alpha(np.uint8(255 * alpha))
 
 
 def rasterise(rings, shape):

@@ -17,7 +17,7 @@ SURE = 2.0  # log-odds that the model must give a click; if it gives less, its m
 PUSH_RADII = (0.004, 0.08)  # of the picture's size: the least and the greatest σ of that push
 
 
-def select(evidence: Evidence, hints: Hints) -> tuple[Evidence, Estimate]:
+def select(evidence: Evidence, hints: Hints, close_up: bool = True) -> tuple[Evidence, Estimate]:
     """The objects under the inside hints, or else the one in the box, and the evidence with a closer look at them.
 
     Hints are at the working size, here and below.
@@ -30,10 +30,12 @@ def select(evidence: Evidence, hints: Hints) -> tuple[Evidence, Estimate]:
         nothing = np.zeros(hints.shape, np.float32)
         return estimate._replace(chance=_merged(nothing, estimate.chance, hints, hints.inside, True))
 
-    if hints.has_box:
+    if hints.has_box and close_up:
         evidence = evidence.closer(hints.box)
         return evidence, within(evidence, None)
     first = within(evidence, None)
+    if not (close_up and (first.chance > 0.5).any()):
+        return evidence, first
     box = Box.around(first.chance > 0.5)
     evidence = evidence.closer(box)
     return evidence, within(evidence, first.chance > 0.5) if evidence.analysis.sees_closely(box) else first

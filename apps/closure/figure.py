@@ -5,9 +5,11 @@ from dataclasses import dataclass, field
 from functools import cached_property
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 import sspx
 from sspx.apps.closure.outline.finishing import Finisher
+from sspx.apps.closure.outline.patching import as_alpha
 from sspx.apps.closure.outline.polygons import OPAQUE, Polygon, trace_polygons
 from sspx.apps.closure.ranking import Marks
 from sspx.apps.saliency import Box
@@ -47,6 +49,21 @@ class Figure:
     def of(cls, superpixels: np.ndarray, marks: Marks, sketch: np.ndarray, finisher: Finisher) -> "Figure":
         shape = finisher.hints.shape
         return cls(superpixels, *marks, shape, Box.whole(shape), sketch, finisher.finish)
+
+    @classmethod
+    def from_alpha(cls, alpha: ArrayLike) -> "Figure":
+        """A boolean mask or a uint8 opacity of your own, as a figure for the exports.
+
+        It has no superpixels and no cost, and its score and confidence are 1.
+
+        Examples
+        --------
+        >>> len(Figure.from_alpha(np.eye(2, dtype=bool)).polygons)
+        2
+        """
+        checked = as_alpha(alpha, "alpha")
+        rows, cols = checked.shape
+        return cls(np.zeros(0, np.intp), 0.0, 1.0, 1.0, (rows, cols), Box.whole((rows, cols)), checked, np.asarray)
 
     @cached_property
     def alpha(self) -> np.ndarray:

@@ -1,7 +1,10 @@
 """Selecting an object click by click."""
 
+import copy
+from dataclasses import replace
 from typing import NamedTuple
 
+import numpy as np
 from numpy.typing import ArrayLike
 
 import sspx
@@ -12,7 +15,9 @@ from sspx.apps.closure.figure import Figure
 from sspx.apps.closure.gaps import Superpixels, as_graph
 from sspx.apps.closure.hints import Hints, as_box, as_hints, as_points
 from sspx.apps.closure.outline.finishing import Finisher
-from sspx.apps.saliency import ChannelAxis, Estimate, analyse, as_picture
+from sspx.apps.closure.outline.patching import Original, as_alpha
+from sspx.apps.closure.outline.polygons import OPAQUE
+from sspx.apps.saliency import Box, ChannelAxis, Estimate, Picture, analyse, as_picture
 
 
 class _Step(NamedTuple):
@@ -21,6 +26,8 @@ class _Step(NamedTuple):
     hints: Hints
     evidence: Evidence
     estimate: Estimate
+    original: Original | None = None  # what `branch` was given
+    is_automatic: bool = False
 
 
 class Selection:
@@ -47,10 +54,12 @@ class Selection:
     400
     """
 
-    def __init__(self, image: ArrayLike, *, model: str | None = None, channel_axis: ChannelAxis = "last") -> None:
+    def __init__(
+        self, image: ArrayLike | Picture, *, model: str | None = None, channel_axis: ChannelAxis = "last"
+    ) -> None:
         evidence = Evidence.gather(analyse(as_picture(image, channel_axis), model=model))
         self._picture, self._superpixels = evidence.analysis.picture, Superpixels.of(evidence)
-        self._done = [_Step(as_hints(self._picture, None, None, None), evidence, evidence.automatic)]
+        self._done = [_Step(as_hints(self._picture, None, None, None), evidence, evidence.automatic, is_automatic=True)]
         self._undone: list[_Step] = []
         self._figure: Figure | None = None
 
@@ -61,22 +70,48 @@ class Selection:
             self._figure = self._draw(self._done[-1])
         return self._figure
 
-    def add(self, point: ArrayLike) -> Figure:
-        """Put a (row, col) in the figure, with what belongs to it. Several points, or a mask of them, are one step."""
-        return self._click(point, inside=True)
+    def add(self, point: ArrayLike, *, close_up: bool = True) -> Figure:
+        """Put a (row, col) in the figure, with what belongs to it. Several points, or a mask of them, are one step.
+
+        A first click on a small object takes a closer look at it. Without `close_up` it is quicker and coarser.
+        """
+        return self._click(point, inside=True, close_up=close_up)
 
     def remove(self, point: ArrayLike) -> Figure:
         """Take a (row, col) out of the figure, with what belongs to it."""
         return self._click(point, inside=False)
 
-    def box(self, box: ArrayLike) -> Figure:
+    def box(self, box: ArrayLike, *, close_up: bool = True) -> Figure:
         """Select the object in (top, left, bottom, right), in place of the figure so far. Clicks in the box are kept.
 
-        It takes a closer look at the box, so it is slower than a click.
+        With `close_up` it takes a closer look at the box, so it is slower than a click.
         """
         last, checked = self._done[-1], as_box(box, self._picture.shape)
         hints = last.hints._replace(inside=last.hints.inside[checked.holds(last.hints.inside)], box=checked)
-        return self._take(_Step(hints, *clicks.select(last.evidence, hints.scaled(last.evidence.analysis.shape))))
+        small = hints.scaled(last.evidence.analysis.shape)
+        return self._take(_Step(hints, *clicks.select(last.evidence, small, close_up)))
+
+    def branch(self, start: ArrayLike | None = None) -> "Selection":
+        """Another selection in the same image, which is not analysed again. It has no steps to undo.
+
+        Parameters
+        ----------
+        start : (H, W) bool or uint8 array, optional
+            A mask or an opacity to go on from, such as a saved or hand-painted one. Clicks leave it exactly as it is
+            outside the parts that they change. By default, the branch goes on from this selection's last step.
+
+        Examples
+        --------
+        >>> image = np.zeros((60, 90), np.uint8)
+        >>> image[20:40, 10:30] = image[20:40, 60:80] = 200
+        >>> selection = Selection(image)
+        >>> [int(selection.branch().add(point).mask.sum()) for point in [(30, 20), (30, 70)]]
+        [400, 400]
+        """
+        other = copy.copy(self)
+        other._done = [self._done[-1] if start is None else self._starting_from(as_alpha(start, "start"))]
+        other._undone, other._figure = [], None
+        return other
 
     def undo(self) -> Figure:
         """Take back the last step, if there is one."""
@@ -92,7 +127,22 @@ class Selection:
             self._figure = None
         return self.figure
 
-    def _click(self, point: ArrayLike, inside: bool) -> Figure:
+    def _starting_from(self, alpha: np.ndarray) -> _Step:
+        if alpha.shape != self._picture.shape:
+            raise sspx.ArgumentError("start", f"has shape {alpha.shape}; pass the image's, {self._picture.shape}")
+        if self._picture.visible is not None:
+            alpha *= self._picture.visible
+        evidence, estimate = self._done[-1].evidence, self._done[-1].estimate
+        small = sspx.resize(alpha, evidence.analysis.shape)
+        mask = small >= OPAQUE
+        if mask.any():
+            evidence = evidence.closer(Box.around(mask))
+        alternatives = sspx.resize(mask, estimate.alternatives.shape[1:]).astype(np.float32)
+        estimate = Estimate(mask.astype(np.float32), np.broadcast_to(alternatives, estimate.alternatives.shape))
+        original = Original(alpha, small) if alpha.any() else None
+        return _Step(as_hints(self._picture, None, None, None), evidence, estimate, original)
+
+    def _click(self, point: ArrayLike, inside: bool, close_up: bool = True) -> Figure:
         last, points = self._done[-1], as_points(point, self._picture.shape, "point")
         if not len(points):
             raise sspx.ArgumentError("point", "is empty; pass a (row, col)")
@@ -100,11 +150,11 @@ class Selection:
             raise sspx.ArgumentError("point", "is clear or masked in the image; click on a visible pixel")
         hints = last.hints.with_points(points, inside)
         small = hints.scaled(last.evidence.analysis.shape)
-        if inside and not last.hints.are_given:
-            return self._take(_Step(hints, *clicks.select(last.evidence, small)))
+        if inside and not last.hints.are_given and last.original is None:
+            return self._take(_Step(hints, *clicks.select(last.evidence, small, close_up)))
         latest = (small.inside if inside else small.outside)[-len(points) :]
         estimate = clicks.correct(last.evidence, last.estimate, small, latest, inside)
-        return self._take(_Step(hints, last.evidence, estimate))
+        return self._take(_Step(hints, last.evidence, estimate, last.original))
 
     def _take(self, step: _Step) -> Figure:
         self._done.append(step)
@@ -114,11 +164,14 @@ class Selection:
 
     def _draw(self, step: _Step) -> Figure:
         superpixels, analysis, chance = self._superpixels, step.evidence.analysis, step.estimate.chance
-        if len(self._done) == 1 and not self._picture.is_flat:
+        if step.is_automatic and not self._picture.is_flat:
             return solve(as_graph(superpixels, None, None), n_figures=1)[0]
-        finisher, mask = Finisher(step.evidence, step.hints), (chance > 0.5) & (len(self._done) > 1)
+        finisher, mask = Finisher(step.evidence, step.hints), (chance > 0.5) & (not step.is_automatic)
         chosen = superpixels.pool(mask) > 0.5
         marks = ranking.marks(
             chosen, superpixels.problem, superpixels.hypotheses(step.estimate), chance, analysis.model
         )
-        return Figure.of(superpixels.names[chosen], marks, finisher.sketch(mask, analysis.resolves_pixels), finisher)
+        figure = Figure.of(superpixels.names[chosen], marks, finisher.sketch(mask, analysis.resolves_pixels), finisher)
+        if (original := step.original) is None:
+            return figure
+        return replace(figure, _finish=lambda sketch: original.patched(finisher.finish(sketch), mask, step.hints))

@@ -85,3 +85,42 @@ def test_a_bad_click_is_named_and_changes_nothing(discs, point):
     with pytest.raises(ValueError, match="point"):
         discs.add(point)
     assert discs.figure is before
+
+
+def test_branches_leave_each_other_and_their_selection_alone(discs):
+    left, right = discs.branch(), discs.branch()
+    assert iou(left.add((50, 40)).mask, LEFT) > 0.96 and iou(right.add((50, 112), close_up=False).mask, RIGHT) > 0.9
+    both = left.branch()
+    assert iou(both.add((50, 112)).mask, LEFT | RIGHT) > 0.96
+    np.testing.assert_array_equal(rewound(both).figure.alpha, left.figure.alpha)
+    assert iou(discs.figure.mask, LEFT | RIGHT) > 0.96
+
+
+def test_a_branch_keeps_its_start_exactly_except_where_clicks_change_it(discs):
+    start = LEFT * np.uint8(255)
+    start[15:30, 40], start[55, 35], start[22:28, 42] = 255, 0, 90  # a thread, a pinhole and a faint strand
+    branch = discs.branch(start)
+    np.testing.assert_array_equal(branch.figure.alpha, start)
+    both = branch.add((50, 112))
+    np.testing.assert_array_equal(both.alpha[:, :75], start[:, :75])
+    assert iou(both.mask, LEFT | RIGHT) > 0.94
+    assert not discs.branch(both.alpha).remove((50, 42)).alpha[:, :75].any()
+    np.testing.assert_array_equal(branch.undo().alpha, start)
+
+
+@pytest.mark.parametrize("model", MODELS)
+def test_clicks_are_obeyed_in_details_that_the_working_size_does_not_resolve(model):
+    left, right = (np.kron(disc, np.ones((12, 12), bool)) for disc in (LEFT, RIGHT))
+    start = left.copy()
+    start[600, 480], start[100:400, 480] = False, True
+    branch = closure.Selection(picture(left, right), model=model).branch(start)
+    np.testing.assert_array_equal(branch.add((600, 1344)).mask[:, :900], start[:, :900])
+    assert branch.add((600, 480)).mask[600, 480] and not branch.remove((150, 480)).mask[150, 480]
+
+
+def test_an_empty_start_is_a_new_object_and_a_wrong_one_is_named(discs):
+    branch = discs.branch(np.zeros_like(LEFT))
+    assert not branch.figure.mask.any() and iou(branch.add((50, 40)).mask, LEFT) > 0.96
+    for start in (LEFT[1:], LEFT * 1.0):
+        with pytest.raises(ValueError, match="start"):
+            discs.branch(start)
