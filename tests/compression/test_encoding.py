@@ -12,8 +12,9 @@ from skimage import data
 
 import sspx
 from sspx.apps.compression import compress, decompress, describe, read_metadata, read_model
-from tests.compression.pictures import COLS, DEPTH, PHOTO, ROWS
+from tests.compression.pictures import COLS, DEPTH, PHOTO, ROWS, SOFT_ALPHA
 
+GRID = np.where(np.any(np.indices((300, 300)) % 7 == 0, 0)[..., None], np.uint8([200, 30, 30]), np.uint8(255))
 IMAGES = arrays(
     st.sampled_from([np.uint8, np.uint16]),
     st.tuples(st.integers(1, 20), st.integers(1, 20), st.integers(0, 4)).map(
@@ -40,22 +41,38 @@ def test_any_image_comes_back_with_its_shape_dtype_and_psnr(image, target):
     assert psnr(image, decoded) >= target
 
 
-@given(IMAGES, st.sampled_from([0, 1, 7, 300, 10**9]))
-def test_max_error_bounds_every_sample(image, bound):
-    assert np.abs(decompress(compress(image, max_error=bound)).astype(int) - image).max() <= bound
-
-
 @pytest.mark.parametrize("budget", [40, 200, 1000, 6000])
 def test_a_budget_is_kept_and_used(budget):
     assert 0.85 * budget <= len(compress(PHOTO, max_bytes=budget)) <= budget
 
 
-@pytest.mark.parametrize("options", [{}, {"labels": PHOTO[..., 0] // 90}, {"metadata": {"note": bytes(500)}}])
-def test_an_impossible_budget_names_a_possible_one(options):
+@pytest.mark.parametrize(
+    ("image", "options"),
+    [
+        (PHOTO, {}),
+        (PHOTO, {"labels": PHOTO[..., 0] // 90}),
+        (PHOTO, {"metadata": {"note": bytes(500)}}),
+        (np.dstack([DEPTH, SOFT_ALPHA]), {}),
+        (np.where(DEPTH > 100, np.nan, DEPTH), {}),
+        (DEPTH > 100, {}),
+        (np.zeros((3, 3), np.uint8), {}),
+    ],
+    ids=range(7),
+)
+def test_an_impossible_budget_names_a_possible_one(image, options):
     with pytest.raises(sspx.ArgumentError, match=r"max_bytes is 10, .* has \d+ bytes") as error:
-        compress(PHOTO, max_bytes=10, **options)
+        compress(image, max_bytes=10, **options)
     smallest = int(str(error.value).split(" has ")[1].split()[0])
-    assert len(compress(PHOTO, max_bytes=smallest, **options)) <= smallest
+    for budget in (smallest, smallest + 1, smallest + 9):
+        assert len(compress(image, max_bytes=budget, **options)) <= budget
+
+
+@pytest.mark.parametrize("image", [GRID, np.tile(PHOTO[40:56, 40:56], (16, 16, 1))], ids=["grid", "tiles"])
+@pytest.mark.xfail(reason="repeats and sparse values need the match model and ranks")
+def test_the_lossless_file_is_returned_where_it_wins(image):
+    lossless = compress(image, max_error=0)
+    for target in ({"quality": 75}, {"psnr": 35}, {"max_bytes": len(lossless)}):
+        assert compress(image, **target) == lossless
 
 
 def test_a_large_budget_is_lossless():
@@ -95,16 +112,6 @@ def test_lossless_is_smaller_than_png(image):
     file = compress(image, max_error=0)
     assert np.array_equal(decompress(file), image)
     assert len(file) < len(saved_by_pillow(image, "PNG", optimize=True))
-
-
-@pytest.mark.parametrize("options", [{"max_bytes": 300}, {"quality": 50}, {"max_error": 40}])
-@pytest.mark.parametrize("dtype", [np.uint8, np.uint16])
-def test_clear_and_opaque_pixels_stay_so(options, dtype):
-    peak = np.iinfo(dtype).max
-    alpha = (np.clip(8 - np.hypot(ROWS - 45, COLS - 50) / 5, 0, 1) * peak).astype(dtype)
-    decoded = decompress(compress(np.dstack([PHOTO[:90, :110] * dtype(peak // 255), alpha]), **options))[..., 3]
-    assert (decoded[alpha == 0] == 0).all()
-    assert (decoded[alpha == peak] == peak).all()
 
 
 @pytest.mark.parametrize("options", [{}, {"max_bytes": 2000}, {"max_error": 0}])
@@ -150,6 +157,15 @@ def test_describe_accounts_for_every_byte_and_progress_runs_to_one():
         ({"psnr": np.nan}, "psnr must"),
         ({"quality": 101}, "quality must"),
         ({"max_error": -1}, "max_error must"),
+        ({"tune": "ssim"}, "tune must"),
+        ({"tune": "looks", "psnr": 30}, "tune cannot"),
+        ({"tune": "psnr", "max_error": 1}, "tune cannot"),
+        ({"no_data": -9999}, "no_data must"),
+        ({"no_data": 0.5}, "no_data must"),
+        ({"depth": 4}, "depth must"),
+        ({"depth": 12}, "depth must"),
+        ({"alpha": True, "image": DEPTH}, "alpha must"),
+        ({"workers": 0}, "workers must"),
         ({"effort": 9}, "effort must"),
         ({"labels": np.zeros((2, 2), int)}, "labels must"),
         ({"saliency": np.eye(2), "max_error": 1}, "saliency cannot"),

@@ -8,7 +8,6 @@ import sys
 import numpy as np
 
 from sspx.apps.compression import compress, decompress, describe
-from tests.compression.agreement import assert_same_pixels
 from tests.compression.pictures import DEPTH, PHOTO
 
 # NumPy warns when a scalar overflows, which is how arithmetic in a narrow type would differ from Numba's.
@@ -41,7 +40,7 @@ def test_files_pass_both_ways_between_the_compiled_codec_and_the_plain_one():
     assert done.returncode == 0, done.stderr.decode()
     plain_files, plain_pixels = pickle.loads(done.stdout)
     for (image, _), file, plain_file, pixels in zip(CASES, files, plain_files, plain_pixels, strict=True):
-        assert_same_pixels(file, pixels, decompress(file))
+        assert np.abs(pixels - decompress(file).astype(int)).max() <= (describe(file).max_error is None)
         # The encoder's floating point rounds differently, so a choice may differ, but not the file's worth.
         errors = [np.abs(decompress(data) - image.astype(float)).mean() for data in (file, plain_file)]
         assert abs(len(plain_file) - len(file)) <= 0.1 * len(file)

@@ -1,22 +1,12 @@
-"""Stored files keep their pixels, and the specification describes the decoder.
-
-Each file in pinned/ has its decoded pixels beside it. Never regenerate them: if they fail, the decoder has changed.
-"""
+"""The specification names the weights and the networks' inputs as the code does."""
 
 import hashlib
-import os
 import re
-import subprocess
-import sys
 from pathlib import Path
 
-import numpy as np
 import pytest
 
-from sspx.apps import compression
-from sspx.apps.compression.decoding import open_file
 from sspx.apps.compression.format.entropy.network import PROBABILITY_WEIGHTS
-from sspx.apps.compression.format.header import Method
 from sspx.apps.compression.format.regions.coefficients import COEFFICIENT_FEATURES
 from sspx.apps.compression.format.regions.outlines import CORNER_FEATURES, START_FEATURES
 from sspx.apps.compression.format.residual.blocks import BLOCK_FEATURES
@@ -25,37 +15,9 @@ from sspx.apps.compression.format.residual.partition import PARTITION_FEATURES
 from sspx.apps.compression.format.restoration import inputs
 from sspx.apps.compression.format.restoration.network import RESTORATION_WEIGHTS
 from sspx.apps.compression.format.samples.predictor import SAMPLE_FEATURES
-from sspx.apps.compression.format.version1 import unpack_version1
-from tests.compression.agreement import assert_same_pixels
-from tests.compression.format import reference
 
 HERE = Path(__file__).parent
-FILES = sorted((HERE / "pinned").glob("*.sspx"))
-SPECIFICATION = (HERE.parents[2] / "docs" / "format.md").read_text(encoding="utf-8")
-
-
-@pytest.mark.parametrize("path", FILES, ids=lambda path: path.stem)
-def test_pinned_files_keep_their_pixels_and_labels(path):
-    file, expected = path.read_bytes(), np.load(path.with_suffix(".npz"))
-    pixels = compression.decompress(file)
-    assert pixels.dtype == expected["pixels"].dtype
-    assert_same_pixels(file, pixels, expected["pixels"])
-    assert np.array_equal(compression.read_model(file).labels, expected["labels"])
-
-
-@pytest.mark.parametrize("path", FILES, ids=lambda path: path.stem)
-def test_the_reference_decoder_agrees_on_pinned_files(path):
-    file = path.read_bytes()
-    assert_same_pixels(file, reference.decode(file), np.load(path.with_suffix(".npz"))["pixels"])
-
-
-def test_pinned_files_cover_the_format():
-    headers = [unpack_version1(open_file(path.read_bytes())).header for path in FILES]
-    assert {header.method for header in headers} == set(Method)
-    assert {header.cell for header in headers} >= {1, 2, 4}
-    for field in ("has_alpha", "has_aq_map", "depth", "metadata", "max_error", "strength"):
-        assert any(getattr(header, field) for header in headers)
-    assert any(header.downscale > 1 for header in headers)
+SPECIFICATION = (HERE.parents[2] / "docs" / "format" / "version-1.md").read_text(encoding="utf-8")
 
 
 @pytest.mark.parametrize("path", [PROBABILITY_WEIGHTS, RESTORATION_WEIGHTS], ids=lambda path: path.stem)
@@ -85,13 +47,3 @@ def test_restoration_inputs_have_the_names_and_places_that_the_specification_giv
     (table,) = specified_tables("input")
     assert [getattr(inputs, name.upper()) for name in table] == [first for first, _ in table.values()]
     assert sum(last - first + 1 for first, last in table.values()) == inputs.N_INPUTS
-
-
-def test_fuzzing_with_bounds_checks_finds_nothing():
-    environment = os.environ | {"NUMBA_BOUNDSCHECK": "1"}
-    done = subprocess.run(
-        [sys.executable, HERE / "fuzz.py", "250"], env=environment, capture_output=True, text=True, timeout=240
-    )
-    assert done.returncode == 0, done.stderr
-    n_decoded, n_refused = map(int, re.findall(r"\d+", done.stdout))
-    assert min(n_decoded, n_refused) > 30

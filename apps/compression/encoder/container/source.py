@@ -11,8 +11,9 @@ from sspx.apps.compression.format.container.file_header import FileHeader, is_va
 
 _STRIP_SAMPLES = 1 << 20  # looked at in one go, which bounds the memory
 _SURVEY_PIXELS = 1 << 18  # enough for a quantile of 1 in 1,000
-_MAX_CLASSES, _MAX_PALETTE = 64, 256  # distinct values of one band, or colours of several
-_CONSTANT_SHARE = 0.9  # of a class map's pixels equal a neighbour to the left or above
+# A class map has few distinct values; or most of its pixels equal the one to the left or above, and if it has several
+# bands, then no more colours than a palette.
+_MAX_CLASSES, _CONSTANT_SHARE, _MAX_COLOURS = 64, 0.9, 256
 
 
 @dataclass(frozen=True)
@@ -79,15 +80,16 @@ class Source:
         if self.image.dtype.kind == "f" and not np.array_equal(self.survey, np.rint(self.survey), equal_nan=True):
             return False
         pixels = np.ascontiguousarray(self.survey).view((np.void, self.image[0, 0].nbytes))[..., 0]
-        most = _MAX_CLASSES if self.header.n_bands == 1 else _MAX_PALETTE
-        some = pixels.flat[:: pixels.size // (8 * most) + 1]  # settles it at once for a photograph
-        if len(np.unique(some)) <= most and len(np.unique(pixels)) <= min(most, pixels.size // 4):
+        n_values = len(np.unique(pixels.flat[:: pixels.size // (8 * _MAX_COLOURS) + 1]))  # settles it for a photograph
+        if n_values <= _MAX_COLOURS:
+            n_values = len(np.unique(pixels))
+        if n_values <= min(_MAX_CLASSES, pixels.size // 4):
             return True
-        if self.header.n_bands > 1 or min(self.image.shape[:2]) < 2:
+        if (self.header.n_bands > 1 and n_values > _MAX_COLOURS) or min(self.image.shape[:2]) < 2:
             return False
-        plane, step = self.image[..., 0], len(self.image) // len(self.survey)
-        here, left, above = plane[1::step, 1:], plane[1::step, :-1], plane[:-1:step, 1:]
-        return bool(np.mean((here == left) | (here == above)) >= _CONSTANT_SHARE)
+        step = len(self.image) // len(self.survey)
+        here, left, above = self.image[1::step, 1:], self.image[1::step, :-1], self.image[:-1:step, 1:]
+        return bool(np.mean((here == left).all(2) | (here == above).all(2)) >= _CONSTANT_SHARE)
 
     def _extremes_within(self, fences: np.ndarray) -> np.ndarray:
         """A band with no ordinary value gets one from another band, so that it widens no shared range."""

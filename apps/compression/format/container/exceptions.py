@@ -49,4 +49,6 @@ def read_exceptions(header: FileHeader, stream: bytes, size: tuple[int, int], is
     if not 0 < max(map_of_band) <= header.n_bands:
         raise malformed("table of exceptions")
     maps = decode_samples(bytes(fields.rest), (*size, max(map_of_band)), is_cut=is_cut)
+    if len(maps) < size[0]:
+        maps = np.pad(maps, ((0, size[0] - len(maps)), (0, 0), (0, 0)))
     return Exceptions(values.astype(header.dtype), map_of_band, np.minimum(maps, len(values), out=maps))

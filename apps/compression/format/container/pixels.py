@@ -49,31 +49,30 @@ def in_order(function: Callable[[Item], Result], items: Sequence[Item], workers:
 
 
 def _decode_tile(header: FileHeader, tile: Tile, window: Box) -> np.ndarray:
-    """The pixels of a window, which is counted from the tile's corner."""
+    """The pixels of a window, which is counted from the tile's corner. Those that did not arrive are no-data, or 0."""
     pixels, size = np.empty((*window.size, header.n_bands), header.dtype), tile.box.size
-    if tile.is_cut and not tile.data:
+    if tile.is_cut:
         pixels[:] = 0 if header.no_data is None else header.no_data
-        return pixels
+        if not tile.data:
+            return pixels
     streams = open_tile(header, tile)
     exceptions = read_exceptions(header, streams.exceptions, size, tile.is_cut)
     if header.coding == Coding.LOSSY:
         for bands, stream in zip(header.groups, streams.lossy, strict=True):
             shape = (len(bands), *header.coded_size(size))
-            if stream:
-                planes = decode_lossy(stream, shape, is_cut=tile.is_cut)
-            else:
-                planes = np.full(shape, LOSSY_PEAK, np.float32)
+            planes = decode_lossy(stream, shape, is_cut=tile.is_cut) if stream else np.full(shape, LOSSY_PEAK, "f4")
             for band, plane in zip(bands, planes, strict=True):
                 _draw(header, band, plane, size, window, pixels[..., band])
     else:
         n_words = 2 if header.coding == Coding.BITS and header.dtype.itemsize == 8 else 1
         valid = exceptions.coded_pixels() if exceptions else None
-        samples = decode_samples(streams.samples, (*size, n_words * header.n_bands), valid=valid, is_cut=tile.is_cut)
+        numbers = decode_samples(streams.samples, (*size, n_words * header.n_bands), valid=valid, is_cut=tile.is_cut)
+        arrived = numbers[window.slices]
         if header.coding == Coding.BITS:
-            pixels = from_words(samples[window.slices], header.dtype)
+            pixels[: len(arrived)] = from_words(arrived, header.dtype)
         else:
             for band in range(header.n_bands):
-                dequantise(header, band, samples[..., band][window.slices], pixels[..., band])
+                dequantise(header, band, arrived[..., band], pixels[: len(arrived), :, band])
     if exceptions:
         exceptions.apply(pixels, window)
     return pixels

@@ -1,0 +1,91 @@
+"""Stored files keep their pixels, bad ones are refused, and the specification's example decodes as it says."""
+
+import gzip
+import os
+import re
+import subprocess
+import sys
+
+import numpy as np
+import pytest
+
+from sspx.apps import compression
+from sspx.apps.compression.decoding import open_file
+from sspx.apps.compression.format.container.file_header import DTYPES, Coding
+from sspx.apps.compression.format.container.framing import unpack
+from tests.compression.agreement import assert_same_pixels
+from tests.compression.conformance.check import HERE, manifest, sha256
+from tests.compression.format import reference
+
+ROOT = HERE.parents[2]
+REFUSALS = {
+    "foreign": "not an .sspx file",
+    "cut": "cut short",
+    "damaged": "is damaged: ",
+    "newer": "newer",
+    "malformed": "malformed",
+    "limits": "outside the limits|max_pixels",
+}
+
+
+def each_file(folder):
+    entries = manifest(folder)
+    return pytest.mark.parametrize(("path", "facts"), entries.items(), ids=[path.stem for path in entries])
+
+
+@each_file("version-1")
+def test_version_1_keeps_its_pixels_and_labels_in_both_decoders(path, facts):
+    file, raw = path.read_bytes(), gzip.decompress(path.with_name(facts["pixels"]).read_bytes())
+    expected = np.frombuffer(raw, np.dtype(facts["dtype"]).newbyteorder("<")).reshape(facts["shape"])
+    pixels = compression.decompress(file)
+    assert pixels.dtype == facts["dtype"]
+    assert_same_pixels(pixels, expected, facts["inexact_bands"])
+    assert_same_pixels(reference.decode(file), expected, facts["inexact_bands"])
+    assert sha256(compression.read_model(file).labels.astype(np.int64)) == facts["labels_sha256"]
+    assert sum(compression.describe(file).sizes.values()) == len(file)
+
+
+@each_file("version-2")
+def test_version_2_keeps_its_pixels_and_labels_exactly(path, facts):
+    file = path.read_bytes()
+    pixels, about = compression.decompress(file), compression.describe(file)
+    assert (list(pixels.shape), pixels.dtype, sha256(pixels)) == (facts["shape"], facts["dtype"], facts["sha256"])
+    assert sha256(compression.read_model(file).labels.astype(np.int64)) == facts["labels_sha256"]
+    assert {name: value.hex() for name, value in about.metadata.items()} == facts["metadata"]
+    assert sum(about.sizes.values()) == len(file)
+
+
+@each_file("damaged")
+def test_a_damaged_file_is_refused_for_its_reason(path, facts):
+    with pytest.raises(compression.FormatError, match=REFUSALS[facts["refusal"]]):
+        compression.decompress(path.read_bytes())
+
+
+def test_the_files_use_every_tool_of_the_container():
+    headers = [unpack(open_file(path.read_bytes()))[0] for path in manifest("version-2")]
+    assert {header.dtype for header in headers} == set(DTYPES)
+    assert {header.coding for header in headers} == set(Coding)
+    for field, value in vars(headers[0]).items():
+        assert any(vars(header)[field] != value for header in headers), field
+    assert any(header.shrink and header.overlap for header in headers)
+    for coding in (Coding.LOSSY, Coding.LEVELS):
+        assert any(header.coding == coding and header.has_exceptions and header.no_data for header in headers)
+
+
+def test_the_specifications_example_is_a_file():
+    example = (
+        (ROOT / "docs" / "format.md").read_text(encoding="utf-8").split("## A worked example")[1].split("\n## ")[0]
+    )
+    file = bytes.fromhex(" ".join(re.findall(r"^\| `([0-9a-f ]+)` \|", example, re.M)))
+    about = compression.describe(file)
+    assert (about.no_data, about.metadata) == (-9999, {"unit": b"m"})
+    assert np.array_equal(compression.decompress(file), np.full((200, 3), 1000, np.int16))
+
+
+def test_fuzzing_with_bounds_checks_finds_nothing():
+    command = [sys.executable, "-m", "tests.compression.conformance.fuzz", "300"]
+    environment = os.environ | {"NUMBA_BOUNDSCHECK": "1"}
+    done = subprocess.run(command, cwd=ROOT, env=environment, capture_output=True, text=True, timeout=280)
+    assert done.returncode == 0, done.stderr
+    n_decoded, n_refused = map(int, re.findall(r"\d+", done.stdout))
+    assert min(n_decoded, n_refused) > 30
