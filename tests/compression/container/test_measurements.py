@@ -90,13 +90,16 @@ def test_nan_as_no_data_leaves_zero_unprotected():
     assert "exceptions" not in describe(compress(speckled, quality=20, no_data=np.nan)).sizes
 
 
-@pytest.mark.parametrize("kind", ["narrow", "offset", "hot pixel", "opaque alpha", "tiny floats", "unequal bands"])
+@pytest.mark.parametrize(
+    "kind", ["narrow", "offset", "hot pixel", "fill value", "opaque alpha", "tiny floats", "unequal bands"]
+)
 def test_quality_follows_the_range_in_use(kind):
     narrow = np.rint(1 + 400 * SCENE).astype(np.uint16)
     image, span = {
         "narrow": (narrow, 400),
         "offset": (narrow + np.uint16(29_500), 400),
         "hot pixel": (np.where((ROWS == 5) & (COLS == 7), np.uint16(65_535), narrow), 400),
+        "fill value": (np.where(HOLES, np.float32(-3.4e38), narrow), 400),
         "opaque alpha": (np.dstack([narrow, np.full_like(narrow, 65_535)]), 400),
         "tiny floats": (SCENE * 1e-30, 1e-30),
         "unequal bands": (np.dstack([narrow, *[narrow * np.uint16(100)] * 4]), 400),

@@ -26,7 +26,7 @@ def shrunk_for_budget(source: Source, header: FileHeader, max_bytes: int) -> lis
     A preview gets a few sizes to try, since one region more or less is a large part of its bytes.
     """
     n_bytes = max(max_bytes - len(pack_header(header)) - _FRAMING_BYTES, 1)
-    rate = 8 * n_bytes / math.prod(header.shape[:2])
+    rate = 8 * n_bytes / source.n_shown
     if header.has_labels or rate >= _SCARCE or (rate >= _SCARCE_IF_FLAT and _is_flat(source, header)):
         return [header]
     is_preview = n_bytes < _PREVIEW_BYTES

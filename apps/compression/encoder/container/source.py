@@ -10,7 +10,7 @@ import numpy as np
 from sspx.apps.compression.format.container.file_header import FileHeader, is_valid_range
 
 _STRIP_SAMPLES = 1 << 20  # looked at in one go, which bounds the memory
-_SURVEY_PIXELS = 1 << 18  # enough for a quantile of 1 in 1,000
+_SURVEY_PIXELS = 1 << 18  # enough for the quantiles that tell outliers
 # A class map has few distinct values; or most of its pixels equal the one to the left or above, and if it has several
 # bands, then no more colours than a palette.
 _MAX_CLASSES, _CONSTANT_SHARE, _MAX_COLOURS = 64, 0.9, 256
@@ -55,6 +55,14 @@ class Source:
         """One range that holds the ordinary values of all bands."""
         return float(self.extremes.min()), float(self.extremes.max())
 
+    @cached_property
+    def n_shown(self) -> float:
+        """About how many pixels are neither clear nor without data."""
+        is_shown = self.is_ordinary(self.survey).max(2)
+        if self.header.hides_clear:
+            is_shown &= self.survey[..., -1] != 0
+        return max(float(is_shown.mean()) * math.prod(self.image.shape[:2]), 1)
+
     def strips(self) -> Iterator[np.ndarray]:
         n_rows = _STRIP_SAMPLES // self.image[0].size + 1
         return (self.image[top : top + n_rows] for top in range(0, len(self.image), n_rows))
@@ -65,12 +73,18 @@ class Source:
         return np.isfinite(samples) if protected is None else np.isfinite(samples) & (samples != protected)
 
     def used_ranges(self, outlier_share: float) -> np.ndarray:
-        """`extremes` without far outliers, such as hot pixels, of which each end may have up to that share."""
+        """`extremes` without outliers: values that lie further from the bulk than it is wide.
+
+        The bulk leaves out that share of the samples at each end, such as hot pixels. Unless the share is 0, it also
+        leaves out the two extreme values, however common they are, as a sensor saturates or fills with one value.
+        """
         fences = np.tile([-np.inf, np.inf], (self.header.n_bands, 1))
         for band, values in enumerate(np.moveaxis(self.survey, -1, 0)):
-            if len(values := values[self.is_ordinary(values)]):
-                low, high = np.quantile(values.astype(float), [outlier_share, 1 - outlier_share], method="nearest")
-                if low < high and outlier_share:
+            values = values[self.is_ordinary(values)].astype(float)
+            values = values[(values > self.extremes[band, 0]) & (values < self.extremes[band, 1])]
+            if len(values) and outlier_share:
+                low, high = np.quantile(values, [outlier_share, 1 - outlier_share], method="nearest")
+                if low < high:
                     fences[band] = low - (high - low), high + (high - low)
         is_tight = ((fences[:, 0] <= self.extremes[:, 0]) & (self.extremes[:, 1] <= fences[:, 1])).all()
         return self.extremes.copy() if is_tight else self._extremes_within(fences)

@@ -19,7 +19,7 @@ from sspx.apps.compression.format.container.pixels import decode_pixels
 from sspx.apps.compression.format.container.tiling import Box
 from sspx.apps.compression.format.container.values import LOSSY_PEAK
 
-_OUTLIER_SHARE = 0.001  # of a band's samples, at each end, may be kept exactly so that they do not stretch its range
+_OUTLIER_SHARE = 0.005  # of a band's samples, at each end, may be kept exactly so that they do not stretch its range
 _BUDGET_PER_OUTLIER = 40  # bytes; an outlier takes about 5
 _ESTIMATE_MARGIN = 3  # a lossless file is not tried if its estimate is this many times the size to beat
 _SURE_MARGIN = 2  # nor a lossy one if its estimate is this many times the lossless file
@@ -116,14 +116,13 @@ def _surely_wins(lossless: BoundedFile, lossy: LossyFile, rd_lambda: Callable[[]
 
 
 def _lossy_within(source: Source, max_bytes: int) -> bytes | None:
-    """The best lossy file found within a budget. Soft alpha is given up only if its outlines leave no room."""
+    """The best lossy file found within a budget. Outliers and soft alpha are given up only if they leave no room."""
     outlier_share = min(_OUTLIER_SHARE, max_bytes / _BUDGET_PER_OUTLIER / source.image.size)
-    header = replace(source.header, ranges=used_ranges(source, outlier_share))
-    bits_per_pixel = 8 * max_bytes / math.prod(header.shape[:2])
-    for alpha_steps in (_alpha_steps(4 / bits_per_pixel**0.7), 1)[: 1 + header.has_alpha]:
+    bits_per_pixel = 8 * max_bytes / source.n_shown
+    for share, alpha_steps in ((outlier_share, _alpha_steps(4 / bits_per_pixel**0.7)), (0, 1)):
         best = b""
-        for shrunk in shrunk_for_budget(source, header, max_bytes):
-            best = max(best, LossyFile(source, shrunk, alpha_steps).encode_within(max_bytes) or b"", key=len)
+        for header in shrunk_for_budget(source, replace(source.header, ranges=used_ranges(source, share)), max_bytes):
+            best = max(best, LossyFile(source, header, alpha_steps).encode_within(max_bytes) or b"", key=len)
             if len(best) >= _WELL_USED * max_bytes:
                 break
         if best:
