@@ -97,7 +97,7 @@ def decode(data: bytes) -> Record:
             return _decode_version_1(document)
     except (ValueError, KeyError, TypeError) as error:
         raise ValueError(f"is damaged ({type(error).__name__}: {error})") from error
-    raise ValueError(f"is version {document['version']} of {document['format']}, which this sspx does not read")
+    raise ValueError(f"is version {document['version']!r} of {document['format']}, which this sspx does not read")
 
 
 def _decode_version_1(document: dict[str, Any]) -> Record:
