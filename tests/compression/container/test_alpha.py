@@ -44,6 +44,12 @@ def test_soft_alpha_does_not_band():
     assert np.abs(alpha - SOFT_ALPHA.astype(int)).mean() < 4
 
 
+def test_faint_noise_in_a_matte_costs_little():
+    noisy = np.clip(SOFT_ALPHA + np.random.default_rng(0).normal(0, 1, SOFT_ALPHA.shape), 0, 255).round()
+    clean, speckled = (compress(np.dstack([COLOURS, alpha]).astype(np.uint8)) for alpha in (SOFT_ALPHA, noisy))
+    assert len(speckled) < 1.2 * len(clean)
+
+
 def test_opaque_alpha_costs_next_to_nothing():
     opaque = np.dstack([COLOURS, np.full_like(SOFT_ALPHA, 255)])
     assert len(compress(opaque, quality=30)) <= len(compress(COLOURS, quality=30)) + 3

@@ -51,9 +51,9 @@ class Allocator:
             self._probe = _mosaic(alike) if len(alike) > 2 else alike[0].load().samples
         return self._probe
 
-    def estimate_lambda(self, target: RateTarget) -> float:
+    def estimate_lambda(self, target: RateTarget, tune: str | None = None) -> float:
         """Quickly and roughly, the lambda at which all parts together meet a target."""
-        return estimate_lambda(self.probe, self._for_probe(target), self.source.tune)
+        return estimate_lambda(self.probe, self._for_probe(target), tune or self.source.tune)
 
     def encode(self, target: RateTarget | float) -> list[Encoding]:
         """A stream for each part, at one lambda or for a target that they meet together if they can."""

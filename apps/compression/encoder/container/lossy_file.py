@@ -8,6 +8,7 @@ import numpy as np
 from PIL import Image
 
 from sspx.apps.compression.encoder.container.allocation import Allocator, Part, Rectangle
+from sspx.apps.compression.encoder.container.alpha import AlphaRule
 from sspx.apps.compression.encoder.container.scaling import shrink, to_plane
 from sspx.apps.compression.encoder.container.source import Source
 from sspx.apps.compression.encoder.container.tiles import (
@@ -25,23 +26,17 @@ from sspx.apps.compression.format.container.pixels import in_order
 from sspx.apps.compression.format.container.tiling import Box
 
 _SALIENCY_OCTAVES = 3  # errors at the most salient place count 2**this times as much as at the least
-_RIM_WIDTH, _RIM_SHARE = 5, 0.1  # alpha is a mere rim if at most this share of its soft pixels lie in wider areas
 _MAX_CACHED_SAMPLES = 1 << 23  # planes are kept between passes if all together have no more
 _MAX_ATTEMPTS = 3
 _LONG_STREAM = 1 << 21  # bytes; longer ones need no longer lengths in practice
 
 
 class LossyFile:
-    """Makes lossy files of one image, with the ranges and the shrinking that a header gives.
+    """Makes lossy files of one image, with the ranges and the shrinking that a header gives."""
 
-    Soft alpha is a lossy plane, whose clear and opaque samples are exceptions. But where it is soft only along a rim,
-    too steep to show bands, it is cheaper rounded to `alpha_steps` and stored as exceptions altogether. One step makes
-    all alpha so.
-    """
-
-    def __init__(self, source: Source, header: FileHeader, alpha_steps: int, is_plain: bool = False) -> None:
+    def __init__(self, source: Source, header: FileHeader, alpha: AlphaRule, is_plain: bool = False) -> None:
         """With `is_plain`, the error in every sample counts, as it does for PSNR."""
-        self.source, self.header, self.alpha_steps, self.is_plain = source, tiled(header), alpha_steps, is_plain
+        self.source, self.header, self.alpha, self.is_plain = source, tiled(header), alpha, is_plain
         self.boxes = self.header.tiling.boxes()
         places = [(box, bands) for box in self.boxes for bands in header.groups]
         self.places = [place for place in places if self._needs_stream(*place)]
@@ -68,6 +63,10 @@ class LossyFile:
             room -= 2 * (len(data) - max_bytes)
         return None
 
+    def exceptions_size(self) -> int:
+        """The bytes that exceptions take, whatever the target."""
+        return sum(len(streams.exceptions) for streams in self._exact_streams)
+
     def _pack(self, streams: Sequence[bytes]) -> bytes:
         stream_at = dict(zip(self.places, streams, strict=True))
         tiles = [
@@ -88,13 +87,11 @@ class LossyFile:
         header, pixels = self.header, self.source.image[box.slices]
         is_exception = find_exceptions(self.source, header, pixels)
         if header.has_alpha:
-            alpha, is_soft = pixels[..., -1], ~is_exception[..., -1]
-            if self._is_at_peak(alpha, header.n_bands - 1):
+            if self._is_at_peak(pixels[..., -1], header.n_bands - 1):
                 is_exception[..., -1] = False
-            elif header.depth and header.protected is None and (self.alpha_steps == 1 or _is_rim(is_soft)):
-                step, pixels = self.source.opaque / self.alpha_steps, pixels.copy()
-                pixels[..., -1][is_soft] = np.rint(np.rint(alpha[is_soft] / step) * step)
-                is_exception[..., -1] = True
+            elif header.depth and header.protected is None:
+                pixels = pixels.copy()
+                pixels[..., -1], is_exception[..., -1] = self.alpha.apply(pixels[..., -1], self.source.opaque)
         if header.hides_clear:
             is_exception[..., :-1] &= pixels[..., -1:] != 0
         return pixels, is_exception
@@ -120,11 +117,10 @@ class LossyFile:
         elif header.has_alpha and not self.is_plain:
             weights *= np.nan_to_num(pixels[..., -1] / (source.opaque or 1)).clip(0, 1)
             matters &= pixels[..., -1:] != 0
-        if is_whole := matters.all():
+        if matters.all():
             planes = [to_plane(header, band, pixels[..., band], None) for band in bands]
         else:
             planes = [to_plane(header, band, pixels[..., band], matters[..., band - bands.start]) for band in bands]
-        if not is_whole:
             weights *= matters.any(2)
         if source.saliency is not None:
             weights *= 2 ** (_SALIENCY_OCTAVES * (source.saliency[box.slices] - 1))
@@ -140,9 +136,3 @@ class LossyFile:
     def _is_at_peak(self, values: np.ndarray, band: int) -> bool:
         peak = self.header.range_of(band)[1]
         return bool(peak > 0 and (values == peak).all())
-
-
-def _is_rim(is_soft: np.ndarray) -> bool:
-    from scipy import ndimage
-
-    return bool(ndimage.minimum_filter(is_soft, _RIM_WIDTH).sum() <= _RIM_SHARE * is_soft.sum())

@@ -7,6 +7,7 @@ from dataclasses import replace
 import numpy as np
 
 from sspx import ArgumentError
+from sspx.apps.compression.encoder.container.alpha import CLEAR_OR_OPAQUE, AlphaRule
 from sspx.apps.compression.encoder.container.bounded_file import BoundedFile
 from sspx.apps.compression.encoder.container.lossy_file import LossyFile
 from sspx.apps.compression.encoder.container.scaling import shared_ranges, used_ranges
@@ -14,6 +15,7 @@ from sspx.apps.compression.encoder.container.shrinking import MAX_SHRINK, shrunk
 from sspx.apps.compression.encoder.container.source import Source
 from sspx.apps.compression.encoder.encodings import RateTarget
 from sspx.apps.compression.encoder.picture import lambda_for_quality
+from sspx.apps.compression.format.container.file_header import FileHeader
 from sspx.apps.compression.format.container.framing import unpack, unseal
 from sspx.apps.compression.format.container.pixels import decode_pixels
 from sspx.apps.compression.format.container.tiling import Box
@@ -25,6 +27,8 @@ _ESTIMATE_MARGIN = 3  # a lossless file is not tried if its estimate is this man
 _SURE_MARGIN = 2  # nor a lossy one if its estimate is this many times the lossless file
 _QUICK_SAMPLES = 1 << 16  # but with no more samples than this, trying is quick
 _ALMOST_LOSSLESS = 0.02  # a mean squared error of integers below which no lossy file is worth trying
+_LAMBDA_PER_ERROR = 5  # roughly, the lambda at which a picture has a mean squared error of 1
+_ALPHA_SHARE = 0.7  # of a budget, at most, for alpha's exceptions
 _WELL_USED = 0.93  # of a budget
 _MAX_ATTEMPTS = 3  # at a PSNR
 _PSNR_SLACK = 0.1  # of the allowed error may go unused before it is worth another attempt
@@ -42,7 +46,7 @@ def for_quality(source: Source, quality: float) -> bytes:
         return lossless.encode()
     rd_lambda = lambda_for_quality(quality, source.tune)
     header = replace(source.header, ranges=used_ranges(source, _OUTLIER_SHARE))
-    lossy = LossyFile(source, header, _alpha_steps(2 ** ((100 - quality) / 12)))
+    lossy = LossyFile(source, header, AlphaRule.for_lambda(lambda_for_quality(quality, "psnr")))
     if _surely_wins(lossless, lossy, lambda: rd_lambda):
         return lossless.encode()
     data = lossy.encode(rd_lambda)
@@ -77,7 +81,7 @@ def for_psnr(source: Source, psnr: float) -> bytes:
     if allowed * n_samples < 1e-20 or (is_whole and allowed * unit**2 < _ALMOST_LOSSLESS):
         return lossless.encode()
     limit, rounding = allowed * n_samples, min(is_whole / 12 / unit**2, allowed / 2) if is_whole else 0
-    lossy = LossyFile(source, header, _alpha_steps(math.sqrt(12 * allowed)), is_plain=True)
+    lossy = LossyFile(source, header, AlphaRule.for_lambda(_LAMBDA_PER_ERROR * allowed), is_plain=True)
     target = RateTarget(is_size=False, limit=(allowed - rounding) * n_samples)
     if _surely_wins(lossless, lossy, lambda: lossy.allocator.estimate_lambda(target)):
         return lossless.encode()
@@ -116,13 +120,12 @@ def _surely_wins(lossless: BoundedFile, lossy: LossyFile, rd_lambda: Callable[[]
 
 
 def _lossy_within(source: Source, max_bytes: int) -> bytes | None:
-    """The best lossy file found within a budget. Outliers and soft alpha are given up only if they leave no room."""
+    """The best lossy file found within a budget. Outliers are given up only if they leave no room."""
     outlier_share = min(_OUTLIER_SHARE, max_bytes / _BUDGET_PER_OUTLIER / source.image.size)
-    bits_per_pixel = 8 * max_bytes / source.n_shown
-    for share, alpha_steps in ((outlier_share, _alpha_steps(4 / bits_per_pixel**0.7)), (0, 1)):
+    for share in (outlier_share, 0):
         best = b""
         for header in shrunk_for_budget(source, replace(source.header, ranges=used_ranges(source, share)), max_bytes):
-            best = max(best, LossyFile(source, header, alpha_steps).encode_within(max_bytes) or b"", key=len)
+            best = max(best, _with_affordable_alpha(source, header, max_bytes).encode_within(max_bytes) or b"", key=len)
             if len(best) >= _WELL_USED * max_bytes:
                 break
         if best:
@@ -130,18 +133,25 @@ def _lossy_within(source: Source, max_bytes: int) -> bytes | None:
     return None
 
 
+def _with_affordable_alpha(source: Source, header: FileHeader, max_bytes: int) -> LossyFile:
+    """Alpha is as fine as the colours will be, unless it would then take too much of the budget."""
+    lossy = LossyFile(source, header, CLEAR_OR_OPAQUE)
+    if header.has_alpha:
+        target = RateTarget(is_size=True, limit=max_bytes / 2)
+        rd_lambda = lossy.allocator.estimate_lambda(target, "psnr") if lossy.places else 1
+        lossy = LossyFile(source, header, AlphaRule.for_lambda(rd_lambda))
+        while lossy.alpha != CLEAR_OR_OPAQUE and lossy.exceptions_size() > _ALPHA_SHARE * max_bytes:
+            lossy = LossyFile(source, header, lossy.alpha.coarser())
+    return lossy
+
+
 def _smallest(source: Source, lossless: BoundedFile) -> bytes:
     """The last resort. It does not depend on the budget, so a budget of its size is always met."""
     if not source.can_be_lossy:
         return lossless.encode()
     header = replace(source.header, ranges=used_ranges(source, 0), shrink=0 if source.header.has_labels else MAX_SHRINK)
-    data = LossyFile(source, header, alpha_steps=1).encode(RateTarget(is_size=True, limit=1))
+    data = LossyFile(source, header, CLEAR_OR_OPAQUE).encode(RateTarget(is_size=True, limit=1))
     return lossless.encode_within(len(data)) or data
-
-
-def _alpha_steps(step: float) -> int:
-    """From a step on the lossy scale, the number of steps between clear and opaque."""
-    return int(np.clip(LOSSY_PEAK / step, 4, LOSSY_PEAK))
 
 
 def _squared_error(source: Source, data: bytes, unit: float) -> float:
