@@ -1,12 +1,10 @@
 """Meeting each kind of target, with a lossy file or a bounded one, whichever is better."""
 
-import math
 from collections.abc import Callable
 from dataclasses import replace
 
-import numpy as np
-
 from sspx import ArgumentError
+from sspx.apps.compression.encoder.container.allowed_error import AllowedError
 from sspx.apps.compression.encoder.container.alpha import CLEAR_OR_OPAQUE, AlphaRule
 from sspx.apps.compression.encoder.container.bounded_file import BoundedFile
 from sspx.apps.compression.encoder.container.lossy_file import LossyFile
@@ -17,16 +15,13 @@ from sspx.apps.compression.encoder.encodings import RateTarget
 from sspx.apps.compression.encoder.picture import lambda_for_quality
 from sspx.apps.compression.format.container.file_header import FileHeader
 from sspx.apps.compression.format.container.framing import unpack, unseal
-from sspx.apps.compression.format.container.pixels import decode_pixels
-from sspx.apps.compression.format.container.tiling import Box
-from sspx.apps.compression.format.container.values import LOSSY_PEAK
 
 _OUTLIER_SHARE = 0.005  # of a band's samples, at each end, may be kept exactly so that they do not stretch its range
 _BUDGET_PER_OUTLIER = 40  # bytes; an outlier takes about 5
 _ESTIMATE_MARGIN = 3  # a lossless file is not tried if its estimate is this many times the size to beat
 _SURE_MARGIN = 2  # nor a lossy one if its estimate is this many times the lossless file
 _QUICK_SAMPLES = 1 << 16  # but with no more samples than this, trying is quick
-_ALMOST_LOSSLESS = 0.02  # a mean squared error of integers below which no lossy file is worth trying
+_BOUNDED_MARGIN = 6  # like the first, for a file with a `max_error`
 _LAMBDA_PER_ERROR = 5  # roughly, the lambda at which a picture has a mean squared error of 1
 _ALPHA_SHARE = 0.7  # of a budget, at most, for alpha's exceptions
 _WELL_USED = 0.93  # of a budget
@@ -70,38 +65,33 @@ def for_psnr(source: Source, psnr: float) -> bytes:
     lossless = BoundedFile(source, 0)
     if not source.can_be_lossy:
         return lossless.encode()
-    header, is_whole = replace(source.header, ranges=shared_ranges(source)), source.image.dtype.kind != "f"
-    is_counted = np.isfinite if header.no_data is None else source.is_ordinary
-    n_samples = sum(int(np.count_nonzero(is_counted(strip))) for strip in source.strips())
-    (least, most), (low, high) = source.shared_range, header.range_of(0)
-    peak = 2 ** max(8, int(max(most, 0)).bit_length()) - 1 if is_whole else most - least
-    # Errors are measured on the lossy scale, where they neither overflow nor vanish.
-    unit = (high - low) / LOSSY_PEAK
-    allowed = (peak / unit) ** 2 * 10 ** (-psnr / 10) * (1 - 1e-9) if unit else 0  # for each sample
-    if allowed * n_samples < 1e-20 or (is_whole and allowed * unit**2 < _ALMOST_LOSSLESS):
+    header = replace(source.header, ranges=shared_ranges(source))
+    allowed = AllowedError(source, header, psnr)
+    if allowed.is_negligible:
         return lossless.encode()
-    limit, rounding = allowed * n_samples, min(is_whole / 12 / unit**2, allowed / 2) if is_whole else 0
-    lossy = LossyFile(source, header, AlphaRule.for_lambda(_LAMBDA_PER_ERROR * allowed), is_plain=True)
-    target = RateTarget(is_size=False, limit=(allowed - rounding) * n_samples)
-    if _surely_wins(lossless, lossy, lambda: lossy.allocator.estimate_lambda(target)):
+    lossy = LossyFile(source, header, AlphaRule.for_lambda(_LAMBDA_PER_ERROR * allowed.mean_square), is_plain=True)
+    if _surely_wins(lossless, lossy, lambda: lossy.allocator.estimate_lambda(allowed.lossy_target)):
         return lossless.encode()
-    files = []
-    for _ in range(_MAX_ATTEMPTS):
-        used = _squared_error(source, data := lossy.encode(target), unit) / limit
-        if used <= 1:
-            files.append(data)
-        if 1 - _PSNR_SLACK <= used <= 1 or (used <= 1 and len(files) > 1):
-            break
-        target = target._replace(limit=target.limit * 0.99 / max(used, 0.5))
-    best = min(files, key=len) if files else lossless.encode()
+    best = _lossy_reaching(lossy, allowed) or lossless.encode()
     best = _within(lossless, len(best)) or best
-    # Errors that are uniform within this bound have the allowed mean square.
-    bound = math.floor(math.sqrt(3 * allowed * unit**2 + 0.25) - 0.5) if is_whole else math.sqrt(2.9 * allowed) * unit
-    if bound and lossless.estimated_size < 2 * _ESTIMATE_MARGIN * len(best):
-        bounded = BoundedFile(source, bound).encode_within(len(best))
-        if bounded and _squared_error(source, bounded, unit) <= limit:
+    if allowed.max_error and lossless.estimated_size < _BOUNDED_MARGIN * len(best):
+        bounded = BoundedFile(source, allowed.max_error).encode_within(len(best))
+        if bounded and allowed.share_used(bounded) <= 1:
             return bounded
     return best
+
+
+def _lossy_reaching(lossy: LossyFile, allowed: AllowedError) -> bytes | None:
+    """Rounding, clipping, exceptions and overlaps change the error, so the streams' target may need correcting."""
+    target, files = allowed.lossy_target, []
+    for _ in range(_MAX_ATTEMPTS):
+        used = allowed.share_used(data := lossy.encode(target))
+        if used <= 1:
+            files.append(data)
+            if used >= 1 - _PSNR_SLACK or len(files) > 1:
+                break
+        target = target._replace(limit=target.limit * 0.99 / max(used, 0.5))
+    return min(files, key=len, default=None)
 
 
 def _within(lossless: BoundedFile, limit: int) -> bytes | None:
@@ -152,17 +142,6 @@ def _smallest(source: Source, lossless: BoundedFile) -> bytes:
     header = replace(source.header, ranges=used_ranges(source, 0), shrink=0 if source.header.has_labels else MAX_SHRINK)
     data = LossyFile(source, header, CLEAR_OR_OPAQUE).encode(RateTarget(is_size=True, limit=1))
     return lossless.encode_within(len(data)) or data
-
-
-def _squared_error(source: Source, data: bytes, unit: float) -> float:
-    """Summed over the finite samples, in multiples of `unit`."""
-    decoded = decode_pixels(*unpack(unseal(memoryview(data))), Box(0, 0, *source.image.shape[:2]), source.workers)
-    total, top = 0.0, 0
-    for strip in source.strips():
-        back, where = decoded[top : top + len(strip)], np.isfinite(strip)
-        total += float(np.square(np.subtract(strip[where], back[where], dtype=float) / unit).sum())
-        top += len(strip)
-    return total
 
 
 def _kept_exactly(source: Source, smallest: bytes) -> str:
