@@ -1,7 +1,8 @@
 """How good superpixels are (Wang et al. 2013, section 5.2).
 
 Where a measure takes `truth`, that is one label map or several of the same image, and the result is their mean.
-Pixels whose label or truth is negative are left out, and so are those that a NumPy masked array hides.
+Pixels whose label or truth is negative are left out, and so are those that a NumPy masked array hides. Labels may
+be (H, W) or a volume's (D, H, W).
 """
 
 from collections.abc import Iterator
@@ -11,7 +12,9 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from sspx.errors import ArgumentError
-from sspx.inputs.gate import ChannelAxis, as_labelled_image, as_labels, as_masked_image, is_masked_array
+from sspx.inputs.gate import ChannelAxis, as_masked_image, index_labels, is_masked_array, strips
+from sspx.inputs.labelled import as_labelled_image, as_spacing
+from sspx.regions.measure import measure_regions
 
 # B of Eq. 27: a superpixel leaks into a segment only if more than this share of it lies there.
 LEAK_SHARE = 0.05
@@ -33,10 +36,13 @@ def undersegmentation_error(labels: ArrayLike, truth: ArrayLike) -> float:
     return float(np.mean(errors))
 
 
-def boundary_recall(labels: ArrayLike, truth: ArrayLike, *, tolerance: float = 2) -> float:
+def boundary_recall(
+    labels: ArrayLike, truth: ArrayLike, *, tolerance: float = 2, spacing: ArrayLike | None = None
+) -> float:
     """The share of true boundary pixels within `tolerance` pixels of a superpixel boundary (Eq. 28).
 
-    A truth with no boundary scores 1.
+    With `spacing`, the size of a pixel along each axis, the tolerance is in its units. A truth with no boundary
+    scores 1.
 
     Examples
     --------
@@ -48,8 +54,10 @@ def boundary_recall(labels: ArrayLike, truth: ArrayLike, *, tolerance: float = 2
     if not 0 <= tolerance < np.inf:
         raise ArgumentError("tolerance", f"must be a distance in pixels, 0 or more, got {tolerance}")
     indices = _indices(labels)
-    squares = np.arange(-int(tolerance), int(tolerance) + 1) ** 2
-    near = binary_dilation(boundaries(indices), np.add.outer(squares, squares) <= tolerance**2)
+    sizes = as_spacing(spacing, indices.ndim)
+    reaches = np.minimum(tolerance / sizes, indices.shape).astype(int)
+    offsets = np.ix_(*(np.arange(-reach, reach + 1) * size for reach, size in zip(reaches, sizes, strict=True)))
+    near = binary_dilation(boundaries(indices), sum(offset**2 for offset in offsets) <= tolerance**2)
     found = [near[boundaries(np.where(indices < 0, -1, segments))] for segments in _truths(truth, indices.shape)]
     return float(np.mean([hits.mean() if hits.size else 1 for hits in found]))
 
@@ -77,25 +85,30 @@ def explained_variation(image: ArrayLike, labels: ArrayLike, *, channel_axis: Ch
     >>> explained_variation([[0, 2, 4, 6]], [[0, 0, 1, 1]])
     0.8
     """
-    pixels, indices, _ = as_labelled_image(image, labels, None, channel_axis)
-    inside = indices >= 0
-    if not inside.any():
+    pixels, indices, label = as_labelled_image(image, labels, None, channel_axis)
+    if indices.max() < 0:
         raise ArgumentError("labels", _NOTHING_LEFT)
-    superpixel = indices[inside]
-    area = np.maximum(np.bincount(superpixel), 1)
     explained = total = 0.0
-    for channel in np.moveaxis(pixels, 2, 0):
-        values = channel[inside].astype(np.float64)
-        values -= values.mean()
-        explained += (np.bincount(superpixel, values) ** 2 / area).sum()
-        total += values @ values
+    for channel in np.moveaxis(pixels, -1, 0):
+        # Deviations from one of the values keep their digits, however far from zero the values lie.
+        origin, areas, sums = float(channel.flat[indices.argmax()]), np.zeros(len(label)), np.zeros(len(label))
+        for superpixel, values in _labelled_strips(indices, channel):
+            deviations = np.subtract(values, origin, dtype=float)
+            areas += np.bincount(superpixel, minlength=len(label))
+            sums += np.bincount(superpixel, deviations, len(label))
+            total += deviations @ deviations
+        of_mean = sums.sum() ** 2 / areas.sum()
+        explained += (sums**2 / np.maximum(areas, 1)).sum() - of_mean
+        total -= of_mean
     if not np.isfinite(total):
         raise ArgumentError("image", "holds NaN or infinity in a labelled pixel; give such pixels a negative label")
     return float(explained / total) if total else 1.0
 
 
-def compactness(labels: ArrayLike) -> float:
+def compactness(labels: ArrayLike, *, spacing: ArrayLike | None = None) -> float:
     """4π · area / perimeter², averaged over pixels (Schick et al. 2012). Squares score π/4, the most on a grid.
+
+    In a volume it is 36π · volume² / surface³, and cubes score π/6. `spacing` is the size of a pixel along each axis.
 
     Examples
     --------
@@ -103,11 +116,11 @@ def compactness(labels: ArrayLike) -> float:
     0.7854
     """
     indices = _indices(labels)
-    area = np.bincount(indices[indices >= 0])
-    perimeter = 4 * area
-    for first, second in ((indices[:, :-1], indices[:, 1:]), (indices[:-1], indices[1:])):
-        perimeter -= 2 * np.bincount(first[(first == second) & (first >= 0)], minlength=len(area))
-    return float(np.average(4 * np.pi * area / perimeter.astype(float) ** 2, weights=area))
+    regions = measure_regions(np.broadcast_to(np.uint8(0), indices.shape), indices, spacing=spacing)
+    area, ndim = regions.area.astype(float), indices.ndim
+    shared = np.bincount(regions.edge_index.ravel(), np.tile(regions.border_length, 2), len(area))
+    quotient = area ** (ndim - 1) / (regions.frame_length + shared) ** ndim
+    return float(np.average(quotient, weights=area) * (4 if ndim == 2 else 36) * np.pi)
 
 
 def psnr(image: ArrayLike, approximation: ArrayLike, *, channel_axis: ChannelAxis = "last") -> float:
@@ -136,18 +149,19 @@ def psnr(image: ArrayLike, approximation: ArrayLike, *, channel_axis: ChannelAxi
 
 
 def boundaries(labels: ArrayLike) -> np.ndarray:
-    """Mark the pixels whose right or lower neighbour is in another superpixel. Borders with a mask do not count.
+    """Mark the pixels whose next neighbour along any axis is in another superpixel. Borders with a mask do not count.
 
     Examples
     --------
     >>> boundaries([[0, 0, 1, -1]]).tolist()
     [[False, True, False, False]]
     """
-    labels = as_labels(labels)[0] if is_masked_array(labels) else np.asarray(labels)
+    labels = index_labels(labels)[0] if is_masked_array(labels) else np.asarray(labels)
     inside = labels >= 0
     marked = np.zeros(labels.shape, bool)
-    marked[:, :-1] = (labels[:, :-1] != labels[:, 1:]) & inside[:, 1:]
-    marked[:-1] |= (labels[:-1] != labels[1:]) & inside[1:]
+    for axis in range(labels.ndim):
+        here, following = ((slice(None),) * axis + (part,) for part in (slice(-1), slice(1, None)))
+        marked[here] |= (labels[here] != labels[following]) & inside[following]
     return marked & inside
 
 
@@ -161,18 +175,29 @@ class _Overlap(NamedTuple):
 def _overlaps(labels: ArrayLike, truth: ArrayLike) -> Iterator[_Overlap]:
     indices = _indices(labels)
     for segments in _truths(truth, indices.shape):
-        inside = (indices >= 0) & (segments >= 0)
-        if not inside.any():
+        count, runs, lengths = int(segments.max()) + 1, [], []
+        for superpixel, segment in _labelled_strips(indices, segments):
+            pairs = (superpixel.astype(np.int64) * count + segment)[segment >= 0]
+            starts = np.flatnonzero(np.diff(pairs, prepend=-1))  # sorting runs is far quicker than sorting pixels
+            found, run_pair = np.unique(pairs[starts], return_inverse=True)
+            runs.append(found)
+            lengths.append(np.bincount(run_pair, np.diff(starts, append=len(pairs))))
+        pairs, run_pair = np.unique(np.concatenate(runs), return_inverse=True)
+        if not len(pairs):
             raise ArgumentError("labels", "and `truth` share no pixel where neither is negative or masked")
-        count = int(segments.max()) + 1
-        pairs = indices[inside].astype(np.int64) * count + segments[inside]
-        starts = np.flatnonzero(np.diff(pairs, prepend=-1))  # sorting runs is far quicker than sorting pixels
-        pairs, run_pair = np.unique(pairs[starts], return_inverse=True)
-        yield _Overlap(pairs // count, np.bincount(run_pair, np.diff(starts, append=inside.sum())))
+        yield _Overlap(pairs // count, np.bincount(run_pair, np.concatenate(lengths)))
+
+
+def _labelled_strips(indices: np.ndarray, values: np.ndarray) -> Iterator[tuple[np.ndarray, np.ndarray]]:
+    """The indices and values of the labelled pixels, a strip at a time, which keeps a volume's memory small."""
+    for top, strip in strips(values[..., None], None, 0, len(values)):
+        rows = indices[top : top + len(strip)]
+        inside = rows >= 0
+        yield rows[inside], strip[..., 0][inside]
 
 
 def _indices(labels: ArrayLike) -> np.ndarray:
-    indices, label = as_labels(labels)
+    indices, label = index_labels(labels)
     if not len(label):
         raise ArgumentError("labels", _NOTHING_LEFT)
     return indices
@@ -180,11 +205,13 @@ def _indices(labels: ArrayLike) -> np.ndarray:
 
 def _truths(truth: ArrayLike, shape: tuple[int, ...]) -> list[np.ndarray]:
     maps: np.ma.MaskedArray = np.ma.asarray(truth)  # of a list of masked arrays too
-    if maps.ndim not in (2, 3) or maps.shape[-2:] != shape or maps.dtype.kind not in "biu" or not maps.size:
+    if shape not in (maps.shape, maps.shape[1:]) or maps.dtype.kind not in "biu" or not maps.size:
         raise ArgumentError(
             "truth", f"must be one or more integer maps of shape {shape}, got {maps.dtype} of {maps.shape}"
         )
     maps = maps.reshape(-1, *shape)
     if np.ma.is_masked(maps) or not -(2**31) <= int(maps.min()) <= int(maps.max()) < 2**31:
-        return [as_labels(segments)[0] for segments in maps]
-    return list(maps.data.astype(np.int32))  # gaps in the numbering do no harm here, and closing them takes time
+        return [index_labels(segments)[0] for segments in maps]
+    return list(
+        maps.data.astype(np.int32, copy=False)
+    )  # gaps in the numbering do no harm here, and closing them takes time

@@ -27,9 +27,8 @@ def accuracy(labels, truth):
 
 
 def neighbours(pixel, shape):
-    row, col = pixel
-    around = (row - 1, col), (row + 1, col), (row, col - 1), (row, col + 1)
-    return [(r, c) for r, c in around if 0 <= r < shape[0] and 0 <= c < shape[1]]
+    around = [(*pixel[:axis], at + step, *pixel[axis + 1 :]) for axis, at in enumerate(pixel) for step in (-1, 1)]
+    return [q for q in around if all(0 <= at < length for at, length in zip(q, shape, strict=True))]
 
 
 def fast_marching(density, source):

@@ -93,7 +93,7 @@ def load_network(edges: str) -> MergeNetwork:
 
 def summarise(graph: RegionGraph) -> np.ndarray:
     """Each region's area, mass, centroid, perimeter, mean edge strength, deviation of colour and mean colour."""
-    summary = np.empty(graph.regions.shape, f32)
+    summary = np.empty((len(graph.regions), _L + graph.regions.shape[1] - statistics.COLOUR_SUM), f32)
     _summarise(*graph, summary)
     return summary
 

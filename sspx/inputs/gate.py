@@ -31,28 +31,19 @@ def as_image(image: ArrayLike, channel_axis: ChannelAxis = "last") -> np.ndarray
     >>> as_image([[0, 1, 2], [3, 4, 5]]).shape, as_image(np.zeros((3, 32, 48)), 0).shape
     ((2, 3, 1), (32, 48, 3))
     """
-    return _as_image(image, channel_axis, None)
+    return as_image_of(image, channel_axis, None)
 
 
 def as_masked_image(
     image: ArrayLike, mask: ArrayLike | None, channel_axis: ChannelAxis
 ) -> tuple[np.ndarray, np.ndarray | None]:
     """`as_image` and `as_mask` together. The shape of a mask shows on which axes the pixels lie."""
-    array = _as_image(image, channel_axis, None if mask is None else np.shape(mask)[:2])
+    array = as_image_of(image, channel_axis, None if mask is None else np.shape(mask)[:2])
     return array, as_mask(mask, array.shape, image, channel_axis)
 
 
-def as_labelled_image(
-    image: ArrayLike, labels: ArrayLike, mask: ArrayLike | None, channel_axis: ChannelAxis
-) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """The results of `as_image` and `as_labels`, with an index of -1 on masked pixels. No label is dropped."""
-    array = _as_image(image, channel_axis, np.shape(labels))
-    indices, label = as_labels(labels, array.shape)
-    mask = as_mask(mask, array.shape, image, channel_axis)
-    return array, indices if mask is None else np.where(mask, indices, np.int32(-1)), label
-
-
-def _as_image(image: ArrayLike, channel_axis: ChannelAxis, plane_shape: tuple[int, ...] | None) -> np.ndarray:
+def as_image_of(image: ArrayLike, channel_axis: ChannelAxis, plane_shape: tuple[int, ...] | None) -> np.ndarray:
+    """`as_image`, where the height and width of a mask or of labels may be known."""
     array = np.asarray(_with_true_colours(image))
     if array.dtype.kind not in "biuf":
         raise ArgumentError("image", f"must be an array of real numbers, got {array.dtype}; read files with read_image")
@@ -117,16 +108,21 @@ def as_mask(
     >>> as_mask([[1, 0, 1]], (1, 3), np.ma.masked_equal([[5, 5, -9]], -9)).tolist()
     [[True, False, False]]
     """
+    hidden: Any = None
+    if is_masked_array(image):
+        hidden = as_image(np.ma.getmaskarray(image), -1 if channel_axis == "last" else channel_axis).any(-1)
+    return used_pixels(mask, tuple(shape[:2]), hidden)
+
+
+def used_pixels(mask: ArrayLike | None, shape: tuple[int, ...], hidden: np.ndarray | None) -> np.ndarray | None:
+    """`as_mask` in any dimension, with the pixels that a masked array hides."""
     used = None
     if mask is not None:
         used = np.asarray(np.ma.filled(mask, 0) if is_masked_array(mask) else mask)
-        if used.shape not in (tuple(shape[:2]), (*shape[:2], 1)) or used.dtype.kind not in "biuf":
-            raise ArgumentError(
-                "mask", f"must be booleans of shape {shape[:2]}, got {used.dtype} of shape {used.shape}"
-            )
-        used = np.require(abs(used) > 0 if used.dtype.kind == "f" else used, bool, ["C", "W"]).reshape(shape[:2])
-    if is_masked_array(image):
-        hidden = as_image(np.ma.getmaskarray(image), -1 if channel_axis == "last" else channel_axis).any(-1)
+        if used.shape not in (shape, (*shape, 1)) or used.dtype.kind not in "biuf":
+            raise ArgumentError("mask", f"must be booleans of shape {shape}, got {used.dtype} of shape {used.shape}")
+        used = np.require(abs(used) > 0 if used.dtype.kind == "f" else used, bool, ["C", "W"]).reshape(shape)
+    if hidden is not None:
         used = np.ascontiguousarray(~hidden if used is None else used & ~hidden)
     return None if used is None or used.all() else used
 
@@ -146,9 +142,15 @@ def as_count(value: object, name: str, least: int = 1) -> int:
 def as_labels(labels: ArrayLike, shape: tuple[int, ...] | None = None) -> tuple[np.ndarray, np.ndarray]:
     """Check a label image and number its labels without gaps.
 
+    Parameters
+    ----------
+    labels : (H, W) or (D, H, W) integers
+    shape
+        Starts with the height and width of a flat image that the labels must fit.
+
     Returns
     -------
-    indices : (H, W) int32
+    indices : int32, of the labels' shape
         Each pixel's position in `label`, or -1 where its label is negative or masked.
     label : (n,) integers
         The labels that occur, ascending.
@@ -159,20 +161,27 @@ def as_labels(labels: ArrayLike, shape: tuple[int, ...] | None = None) -> tuple[
     >>> indices.tolist(), label.tolist()
     ([[1, 1, -1, 0]], [3, 7])
     """
+    if shape is not None and np.shape(labels) != tuple(shape[:2]):
+        raise ArgumentError("labels", f"must have the image's shape {tuple(shape[:2])}, got {np.shape(labels)}")
+    indices, label = index_labels(labels)
+    return indices.copy() if np.may_share_memory(indices, labels) else indices, label
+
+
+def index_labels(labels: ArrayLike) -> tuple[np.ndarray, np.ndarray]:
+    """`as_labels`, but labels that are indices already are not copied."""
     array = np.asarray(labels)
     if array.dtype.kind not in "biu":
         raise ArgumentError("labels", f"must be integers, got {array.dtype}; convert them with .astype(int)")
-    if array.ndim != 2 or array.size == 0 or (shape is not None and array.shape != tuple(shape[:2])):
-        wanted = "(H, W)" if shape is None else tuple(shape[:2])
-        raise ArgumentError("labels", f"must have the image's shape {wanted}, got {array.shape}")
+    if array.ndim not in (2, 3) or array.size == 0:
+        raise ArgumentError("labels", f"must be (H, W) or (D, H, W) and not empty, got shape {array.shape}")
     if is_masked_array(labels):
-        indices, label = as_labels(np.where(labels.mask, labels.max() if labels.count() else 0, array))
+        indices, label = index_labels(np.where(labels.mask, labels.max() if labels.count() else 0, array))
         return np.where(labels.mask, np.int32(-1), indices), label if labels.count() else label[:0]
     highest = max(int(array.max()), 0)
     if highest > 4 * array.size or highest >= 2**31 - 1:
         label = np.unique(array[array >= 0])
         return np.where(array >= 0, np.searchsorted(label, array), -1).astype(np.int32, order="C"), label
-    indices = (np.maximum(array, -1) if array.dtype.kind == "i" else array).astype(np.int32, order="C", copy=False)
+    indices = np.require(np.maximum(array, -1) if int(array.min()) < -1 else array, np.int32, ["C", "W"])
     occurs = np.zeros(highest + 2, bool)  # the last entry is for -1
     occurs[indices] = True
     label = np.flatnonzero(occurs[:-1])

@@ -6,6 +6,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from sspx.inputs import gate
+from sspx.inputs.labelled import as_spacing
 from sspx.regions.measure import measure_regions
 
 if TYPE_CHECKING:
@@ -16,11 +17,12 @@ def adjacency_graph(
     image: ArrayLike,
     labels: ArrayLike,
     *,
+    spacing: ArrayLike | None = None,
     edges: str | ArrayLike | None = None,
     mask: ArrayLike | None = None,
     channel_axis: gate.ChannelAxis = "last",
 ) -> "networkx.Graph":
-    """The graph of 4-adjacent regions, as a `skimage.graph.RAG`. The arguments are those of `measure_regions`.
+    """The graph of adjacent regions, as a `skimage.graph.RAG`. The arguments are those of `measure_regions`.
 
     Nodes are the labels, with ``area``, ``centroid``, ``mean``, ``box`` and ``frame_length``. Edges have ``length``,
     ``strength`` and ``weight``, the distance between the two means. For scikit-image's cuts and merges, nodes also
@@ -33,8 +35,9 @@ def adjacency_graph(
     """
     from skimage.graph import RAG
 
-    regions = measure_regions(image, labels, edges=edges, mask=mask, channel_axis=channel_axis)
+    regions = measure_regions(image, labels, spacing=spacing, edges=edges, mask=mask, channel_axis=channel_axis)
     nodes, areas = regions.label.tolist(), regions.area.tolist()
+    counts = np.rint(regions.area / as_spacing(spacing, regions.centroid.shape[1]).prod()).astype(np.int64)
     node_columns = {
         "area": areas,
         "centroid": map(tuple, regions.centroid.tolist()),
@@ -42,8 +45,8 @@ def adjacency_graph(
         "box": map(tuple, regions.box.tolist()),
         "frame_length": regions.frame_length.tolist(),
         "labels": ([node] for node in nodes),
-        "pixel count": areas,
-        "total color": np.nan_to_num(regions.mean) * regions.area[:, None],
+        "pixel count": counts.tolist(),
+        "total color": np.nan_to_num(regions.mean) * counts[:, None],
         "mean color": regions.mean,
     }
     graph = RAG()

@@ -41,18 +41,19 @@ def merge_round(graph: RegionGraph, n_segments: int, costs: np.ndarray) -> tuple
     return contract(graph, round_mapping, count), round_mapping
 
 
-def colour_cost(graph: RegionGraph) -> np.ndarray:
+def colour_cost(graph: RegionGraph, ndim: int = 2) -> np.ndarray:
     """Ward's rise in squared colour error, biased towards small regions and long shared borders."""
     a, b = graph.regions[graph.pairs[:, 0]], graph.regions[graph.pairs[:, 1]]
     difference = (mean_colours(a) - mean_colours(b)) * LAB_STEP
     size = a[:, MASS] * b[:, MASS] / (a[:, MASS] + b[:, MASS])
-    shape = np.sqrt(np.sqrt(np.minimum(a[:, AREA], b[:, AREA])) / graph.borders[:, LENGTH])
+    shape = np.sqrt(np.minimum(a[:, AREA], b[:, AREA]) ** (1 - 1 / ndim) / graph.borders[:, LENGTH])
     return size * ((difference**2).sum(1) + 10) * shape
 
 
 def relabel(labels: np.ndarray, mapping: np.ndarray, workers: int = 1) -> None:
     """Replace each label that is not negative by ``mapping[label]``, in place."""
-    tasks = [(labels[top:bottom].reshape(-1), mapping) for top, bottom in parallel.bands(labels.shape)]
+    bands = parallel.bands((len(labels), labels[0].size))
+    tasks = [(labels[top:bottom].reshape(-1), mapping) for top, bottom in bands]
     parallel.run(_relabel, tasks, workers)
 
 

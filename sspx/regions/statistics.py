@@ -1,8 +1,11 @@
 """Region statistics: sums over each superpixel and along each border.
 
-Sums add when superpixels merge, so the pixels are visited only once however much merging follows.
+Sums add when superpixels merge, so the pixels are visited only once however much merging follows. In a volume,
+read voxels for pixels, faces for cracks and areas for lengths.
 """
 
+import math
+from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
@@ -13,11 +16,11 @@ from sspx.compiling import kernel, u32
 # The columns of the table of regions.
 AREA = 0
 MASS = 1  # the area, weighted by importance where there is any
-ROW_SUM, COL_SUM = 2, 3
-FRAME_LENGTH = 4  # cracks to skipped pixels or to the outside
-EDGE_SUM = 5  # of the edge map
-SQUARE_SUM = 6  # of the squares of all channels
-COLOUR_SUM = 7  # the first of one column for each channel
+SLICE_SUM, ROW_SUM, COL_SUM = 2, 3, 4  # of indices; the first is zero in a flat image
+FRAME_LENGTH = 5  # cracks to skipped pixels or to the outside
+EDGE_SUM = 6  # of the edge map
+SQUARE_SUM = 7  # of the squares of all channels
+COLOUR_SUM = 8  # the first of one column for each channel
 # The columns of the table of borders: the number of cracks, and sums along them of the edge map and the colour step.
 LENGTH, STRENGTH_SUM, CONTRAST_SUM = range(3)
 
@@ -44,34 +47,62 @@ def region_graph(
     count: int,
     edges: np.ndarray | None,
     *,
+    spacing: np.ndarray | tuple[float, ...] = (1, 1),
     boxes: np.ndarray | None = None,
     workers: int = 1,
 ) -> RegionGraph:
     """Measure (C, H, W) values under bordered (H + 2, W + 2) labels, skipping negative ones.
 
-    `boxes`, if given, is (n, 4) and is widened in place to each region's top, left, bottom and right; it is for
-    one worker only.
+    `spacing` weights the sums along borders and the frame, and no others. `boxes`, from `empty_boxes`, are widened in
+    place to hold each region; they are for one worker only.
     """
     edges = np.empty((0, 0), f32) if edges is None else edges
     boxes = np.empty((0, 4), np.int32) if boxes is None else boxes
     channels, _, width = values.shape
+    below, beside = face_sizes(spacing)
 
-    def measure(top: int, bottom: int) -> RegionGraph:
-        capacity, found = 3 * count + 1, -1  # enough for connected regions, whose graph is planar
+    def scan(top: int, bottom: int, graph: RegionGraph, slots: np.ndarray) -> int:
+        scratch = scan_scratch(channels, width)
+        return scan_rows(values, labels, edges, top, bottom, (beside, below), graph, slots, boxes, scratch, 0)
+
+    capacity = 3 * count  # enough for connected regions, whose graph is planar
+    return scan_bands(scan, parallel.bands(values.shape[1:], capacity), count, channels, capacity, workers)
+
+
+def scan_bands(
+    scan: Callable[..., int], bands: list[tuple[int, int]], count: int, channels: int, capacity: int, workers: int
+) -> RegionGraph:
+    """Scan each band into a graph of its own, again with more room if it has too many borders, and add them up."""
+
+    def measure(start: int, stop: int) -> RegionGraph:
+        room, found = capacity + 1, -1
         while found < 0:
-            empty, slots = _empty(count, COLOUR_SUM + channels, capacity)
-            lines, columns = np.zeros((2, 1 + channels, width)), np.zeros((COLOUR_SUM + channels, width))
-            scratch = _Scratch(lines, columns, np.empty(width, np.uint32))
-            found = _scan_rows(values, labels, edges, top, bottom, empty, slots, boxes, scratch)
-            capacity *= 4
+            empty, slots = _empty(count, COLOUR_SUM + channels, room)
+            found, room = scan(start, stop, empty, slots), 4 * room
         return RegionGraph(empty.regions, empty.pairs[:found], empty.borders[:found])
 
-    first, *others = parts = parallel.run(measure, parallel.bands(values.shape[1:], 3 * count), workers)
+    first, *others = parts = parallel.run(measure, bands, workers)
     if not others:
         return first
     pairs, borders = np.concatenate([p.pairs for p in parts]), np.concatenate([p.borders for p in parts])
     stacked = RegionGraph(sum((part.regions for part in others), first.regions), pairs, borders)
     return contract(stacked, np.arange(count, dtype=np.int32), count)
+
+
+def scan_scratch(channels: int, width: int) -> _Scratch:
+    """The working space of `scan_rows`."""
+    lines, columns = np.zeros((2, 1 + channels, width)), np.zeros((COLOUR_SUM + channels, width))
+    return _Scratch(lines, columns, np.empty(width, np.uint32))
+
+
+def face_sizes(spacing: np.ndarray | tuple[float, ...]) -> list[float]:
+    """For each axis, the length of the crack or the area of the face between two neighbours along it."""
+    return [float(math.prod(spacing) / size) for size in spacing]
+
+
+def working_type(dtype: np.dtype) -> type:
+    """A type that holds the values, from the few for which the kernels are compiled."""
+    return next((held for held in (np.uint8, np.int16, f32) if np.can_cast(dtype, held)), np.float64)
 
 
 def contract(graph: RegionGraph, mapping: np.ndarray, count: int) -> RegionGraph:
@@ -100,8 +131,8 @@ def scaled_down(graph: RegionGraph, factor: int) -> RegionGraph:
 
 
 def empty_boxes(count: int, shape: tuple[int, ...]) -> np.ndarray:
-    """(count, 4) boxes that hold no pixel of an image."""
-    return np.tile(np.array([*shape, 0, 0], np.int32), (count, 1))
+    """Boxes that hold no pixel, as top, left, bottom and right, and in a volume then front and back."""
+    return np.tile(np.array([*shape[-2:], 0, 0, shape[0], 0][: 2 * len(shape)], np.int32), (count, 1))
 
 
 @kernel(inline=True)
@@ -117,7 +148,7 @@ def _empty(count: int, columns: int, capacity: int) -> tuple[RegionGraph, np.nda
 
 
 @kernel(inline=True)
-def _border_index(a: int, b: int, pairs: np.ndarray, slots: np.ndarray, found: int) -> int:
+def border_index(a: int, b: int, pairs: np.ndarray, slots: np.ndarray, found: int) -> int:
     """The row of a pair. A new pair takes row `found`. A slot holds a row plus one, or zero while it is free."""
     a, b = min(a, b), max(a, b)
     slot = (int(a) * 0x9E3779B1 + int(b) * 0x85EBCA77) >> 12
@@ -132,34 +163,37 @@ def _border_index(a: int, b: int, pairs: np.ndarray, slots: np.ndarray, found: i
 
 
 @kernel(fast=True)
-def _scan_rows(
+def scan_rows(
     values: np.ndarray,
     labels: np.ndarray,
     edges: np.ndarray,
     top: int,
     bottom: int,
+    cracks: tuple[float, float],
     graph: RegionGraph,
     slots: np.ndarray,
     boxes: np.ndarray,
     scratch: _Scratch,
+    found: int,
 ) -> int:
     """Sum down the columns, which vectorises, and add a column's sum to its region only where the label changes.
 
-    Returns the number of borders, or -1 if there is no room for them.
+    `cracks` are the lengths beside and below a pixel. The graph has `found` borders so far. Returns their new number,
+    or -1 if there is no room for them.
     """
     regions, pairs, borders = graph
     lines, columns, changed = scratch
-    width, found = len(changed), 0
+    width = len(changed)
     for row in range(top - 1, bottom):
         line, next_line = lines[row & 1], lines[(row + 1) & 1]
         _load(values, edges, min(row + 1, values.shape[1] - 1), next_line)
         if row < top:
             continue
         here, below = labels[row + 1], labels[row + 2]
-        _accumulate(line, labels[row], here, below, columns)
+        _accumulate(line, labels[row], here, below, cracks, columns)
         for down in range(2):
             others, beyond = (below[1:], next_line) if down else (here[2:], line)
-            everywhere, changes = down and row == bottom - 1, 0
+            everywhere, changes, crack = down and row == bottom - 1, 0, cracks[down]
             for col in range(width):
                 changed[u32(changes)] = col
                 changes += (here[col + 1] != others[col]) | everywhere
@@ -170,16 +204,16 @@ def _scan_rows(
                     _flush_run(columns, label, row, col, regions, boxes)
                 if (label < 0) | (other < 0) | (label == other):
                     continue
-                border = u32(_border_index(label, other, pairs, slots, found))
+                border = u32(border_index(label, other, pairs, slots, found))
                 found += border == found
                 if found == len(pairs):
                     return -1
                 across, step = u32(col + 1 - down), 0.0
                 for channel in range(len(line) - 1):
                     step += (line[channel + 1, col] - beyond[channel + 1, across]) ** 2
-                borders[border, LENGTH] += 1
-                borders[border, STRENGTH_SUM] += 0.5 * (line[0, col] + beyond[0, across])
-                borders[border, CONTRAST_SUM] += np.sqrt(f32(step))
+                borders[border, LENGTH] += crack
+                borders[border, STRENGTH_SUM] += crack * 0.5 * (line[0, col] + beyond[0, across])
+                borders[border, CONTRAST_SUM] += crack * np.sqrt(f32(step))
     return found
 
 
@@ -193,11 +227,20 @@ def _load(values: np.ndarray, edges: np.ndarray, row: int, line: np.ndarray) -> 
 
 
 @kernel(fast=True)
-def _accumulate(line: np.ndarray, above: np.ndarray, here: np.ndarray, below: np.ndarray, columns: np.ndarray) -> None:
+def _accumulate(
+    line: np.ndarray,
+    above: np.ndarray,
+    here: np.ndarray,
+    below: np.ndarray,
+    cracks: tuple[float, float],
+    columns: np.ndarray,
+) -> None:
     for col in range(line.shape[1]):
         columns[AREA, col] += 1
         beside = int(here[col] < 0) + int(here[col + 2] < 0)
-        columns[FRAME_LENGTH, col] += beside + int(above[col + 1] < 0) + int(below[col + 1] < 0)
+        columns[FRAME_LENGTH, col] += cracks[0] * beside + cracks[1] * (
+            int(above[col + 1] < 0) + int(below[col + 1] < 0)
+        )
     for col in range(line.shape[1]):
         columns[EDGE_SUM, col] += line[0, col]
     for channel in range(len(line) - 1):
@@ -244,7 +287,7 @@ def _contract(
     for old in range(len(old_pairs)):
         a, b = mapping[u32(old_pairs[old, 0])], mapping[u32(old_pairs[old, 1])]
         if a != b:
-            border = u32(_border_index(a, b, pairs, slots, found))
+            border = u32(border_index(a, b, pairs, slots, found))
             found += border == found
             for column in range(3):
                 borders[border, column] += old_borders[old, column]

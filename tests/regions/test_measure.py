@@ -3,6 +3,7 @@ import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from scipy import stats
 
 import sspx
 
@@ -10,7 +11,7 @@ import sspx
 @st.composite
 def cases(draw):
     rng = np.random.default_rng(draw(st.integers(0, 999)))
-    shape = draw(st.integers(1, 14)), draw(st.integers(1, 14))
+    shape = draw(st.tuples(*[st.integers(1, 14)] * 2) | st.tuples(*[st.integers(1, 6)] * 3))
     labels = rng.integers(-1, draw(st.integers(1, 30)), shape) * draw(st.sampled_from([1, 7, 2**40]))
     dtype = draw(st.sampled_from(["u1", ">i4", "f2"]))
     return rng.integers(0, 256, (*shape, draw(st.integers(1, 5)))).astype(dtype), labels
@@ -28,7 +29,7 @@ def test_regions_against_loops(case):
         assert np.allclose(regions.mean[row], image[labels == name].mean(0, dtype=float))
         assert regions.box[row].tolist() == [*pixels.min(0), *pixels.max(0) + 1]
         inner = sum(labels[q] >= 0 for p in pixels for q in naive.neighbours(p, labels.shape))
-        assert regions.frame_length[row] == 4 * len(pixels) - inner
+        assert regions.frame_length[row] == 2 * labels.ndim * len(pixels) - inner
     steps = naive.borders(image, labels)
     assert list(map(tuple, regions.label[regions.edge_index.T])) == sorted(steps)
     assert regions.border_length.tolist() == [len(steps[pair]) for pair in sorted(steps)]
@@ -43,13 +44,14 @@ def test_graph_has_the_same_numbers(case):
     assert regions.both_ways().shape == (2, 2 * graph.number_of_edges())
 
 
-@given(cases(), st.sampled_from(["mean", "sum", "max", "min"]))
+@given(cases(), st.sampled_from(["mean", "sum", "max", "min", "std", "median", "majority"]))
 def test_pool_and_paint(case, reduce):
     image, labels = case
     painted = sspx.paint(sspx.pool(image, labels, reduce=reduce), labels, fill=np.nan)
     assert np.isnan(painted[labels < 0]).all()
     for name in np.unique(labels[labels >= 0]):
-        assert np.allclose(painted[labels == name], getattr(image[labels == name].astype(float), reduce)(0))
+        oracle = (lambda values, axis: stats.mode(values, axis).mode) if reduce == "majority" else getattr(np, reduce)
+        assert np.allclose(painted[labels == name], oracle(image[labels == name].astype(float), 0))
 
 
 def test_strength_from_an_edge_map():
