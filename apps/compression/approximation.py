@@ -4,7 +4,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 import sspx
-from sspx.apps.compression.encoder.regions.fitting import correlate, project
+from sspx.apps.compression.format.regions.fitting import correlate, project
 from sspx.apps.compression.format.regions.polynomials import measure_geometry, orthonormal_bases, render
 
 # Absolute and relative. A larger ridge steadies the fit on thin regions, and biases it on small ones.

@@ -10,7 +10,8 @@ from sspx.apps.compression.decoding import open_file
 from sspx.apps.compression.format.container.file_header import Coding
 from sspx.apps.compression.format.container.framing import Envelope, open_tile, unpack
 from sspx.apps.compression.format.header import Method
-from sspx.apps.compression.format.lossy import lossy_sizes, read_lossy_model
+from sspx.apps.compression.format.lossy_header import split_lossy_stream
+from sspx.apps.compression.format.lossy_model import layer_sizes, read_lossy_model
 from sspx.apps.compression.format.regions.label_table import LABEL_TABLE_KEY
 from sspx.apps.compression.format.version1 import unpack_version1
 
@@ -110,8 +111,8 @@ def describe(data: bytes, *, partial: bool = False, layers: bool = True) -> Desc
             if header.has_alpha and bands.stop == header.n_bands:
                 sizes["alpha"] += len(stream)
             elif stream and layers:
-                sizes.update(lossy_sizes(stream, shape))
-                n_regions += 0 if bands.start else len(read_lossy_model(stream, shape)[1])
+                sizes.update(layer_sizes(*split_lossy_stream(stream, shape)))
+                n_regions += 0 if bands.start else len(read_lossy_model(*split_lossy_stream(stream, shape))[1])
             else:
                 sizes["lossy"] += len(stream)
         sizes["samples"] += len(streams.samples)

@@ -11,7 +11,8 @@ from sspx.apps.compression.format.container.framing import Tile, open_tile, unpa
 from sspx.apps.compression.format.container.pixels import decode_pixels
 from sspx.apps.compression.format.container.tiling import Box
 from sspx.apps.compression.format.container.values import LOSSY_PEAK
-from sspx.apps.compression.format.lossy import read_lossy_model
+from sspx.apps.compression.format.lossy_header import split_lossy_stream
+from sspx.apps.compression.format.lossy_model import read_lossy_model
 from sspx.apps.compression.format.regions.label_table import LABEL_TABLE_KEY, read_label_table
 from sspx.apps.compression.format.version1 import unpack_version1
 
@@ -89,7 +90,7 @@ def _read_tile(header: FileHeader, tile: Tile) -> tuple[np.ndarray, np.ndarray, 
     streams, bands, size = open_tile(header, tile), header.groups[0], tile.box.size
     coded = header.coded_size(size)
     if streams.lossy[0]:
-        regions, origins, coefficients = read_lossy_model(streams.lossy[0], (len(bands), *coded))
+        regions, origins, coefficients = read_lossy_model(*split_lossy_stream(streams.lossy[0], (len(bands), *coded)))
     else:
         regions, origins = np.zeros(coded, np.int32), np.zeros((1, 2))
         coefficients = np.tile(LOSSY_PEAK * np.eye(6)[0], (1, len(bands), 1))

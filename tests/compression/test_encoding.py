@@ -124,7 +124,7 @@ def test_the_model_is_in_the_images_own_units_at_any_scale():
     rows, cols = np.mgrid[:400, :500]
     image = np.dstack([1000 + 5 * rows, 4000 - cols**2 / 100, 2000 + rows * cols / 200])
     image = (image + np.random.default_rng(0).normal(0, 20, image.shape)).astype(np.uint16)
-    assert np.abs(read_model(compress(image, max_bytes=60)).render() - image).mean() < 25
+    assert np.abs(read_model(compress(image, max_bytes=60, tune="psnr")).render() - image).mean() < 25
 
 
 def test_saliency_moves_the_bytes():
@@ -137,7 +137,7 @@ def test_saliency_moves_the_bytes():
 
 def test_describe_accounts_for_every_byte_and_progress_runs_to_one():
     fractions, metadata = [], {"exif": b"Exif\0\0", "é": b""}
-    file = compress(PHOTO, max_bytes=900, metadata=metadata, progress=fractions.append)
+    file = compress(PHOTO, max_bytes=900, tune="psnr", metadata=metadata, progress=fractions.append)
     description = describe(file)
     assert list(description.sizes) == ["header", "metadata", "outlines", "quadratics", "residual"]
     assert sum(description.sizes.values()) == len(file)

@@ -30,7 +30,7 @@ CASES = [
 
 def test_files_pass_both_ways_between_the_compiled_codec_and_the_plain_one():
     files = [compress(image, **options) for image, options in CASES]
-    assert {"emphasis", "outlines", "residual", "samples", "alpha"} <= {n for f in files for n in describe(f).sizes}
+    assert {"outlines", "residual", "samples", "alpha"} <= {n for f in files for n in describe(f).sizes}
     done = subprocess.run(
         [sys.executable, "-c", SCRIPT],
         input=pickle.dumps((CASES, files)),
@@ -40,7 +40,7 @@ def test_files_pass_both_ways_between_the_compiled_codec_and_the_plain_one():
     assert done.returncode == 0, done.stderr.decode()
     plain_files, plain_pixels = pickle.loads(done.stdout)
     for (image, _), file, plain_file, pixels in zip(CASES, files, plain_files, plain_pixels, strict=True):
-        assert np.abs(pixels - decompress(file).astype(int)).max() <= (describe(file).max_error is None)
+        assert np.array_equal(pixels, decompress(file))
         # The encoder's floating point rounds differently, so a choice may differ, but not the file's worth.
         errors = [np.abs(decompress(data) - image.astype(float)).mean() for data in (file, plain_file)]
         assert abs(len(plain_file) - len(file)) <= 0.1 * len(file)

@@ -5,13 +5,9 @@ import math
 import numpy as np
 
 from sspx import kernel
-from sspx.apps.compression.encoder.planes import downsample, replicate
 from sspx.apps.compression.encoder.writer import number_rate
 from sspx.apps.compression.format.entropy.network import Record
-from sspx.apps.compression.format.header import Header
-from sspx.apps.compression.format.quantisation import AQ_PEAK, AQ_SIDE, QP_OF_UNIT_STEP, QP_PER_OCTAVE
-
-_SALIENCY_OCTAVES = 3  # errors at the most salient place count 2**this times as much as at the least
+from sspx.apps.compression.format.quantisation import QP_OF_UNIT_STEP, QP_PER_OCTAVE, clip_offset
 
 
 def step_to_qp(step: float) -> int:
@@ -19,12 +15,16 @@ def step_to_qp(step: float) -> int:
     return min(max(round(QP_OF_UNIT_STEP + QP_PER_OCTAVE * math.log2(step)), 0), 255)
 
 
-def aq_map_from_saliency(saliency: np.ndarray, header: Header) -> tuple[np.ndarray, np.ndarray]:
-    """An adaptive quantisation map, and the weight of each coded pixel's squared error that matches it."""
-    coarse = downsample(saliency[None], AQ_SIDE * header.downscale)[0]
-    octaves = np.ceil(_SALIENCY_OCTAVES * coarse / max(coarse.max(), 1e-9) - 0.3)
-    weights = replicate(2 ** (octaves - _SALIENCY_OCTAVES), AQ_SIDE, header.coded_shape)
-    return (AQ_PEAK - _SALIENCY_OCTAVES + octaves).astype(np.uint16), weights
+@kernel
+def choose_offset_change(network: Record, outputs: int, predicted: int, ideal: float, stiffness: float) -> int:
+    """The cheapest change to a predicted QP offset, if missing the ideal one by d costs `stiffness` d² bits."""
+    nearest = clip_offset(clip_offset(round(ideal)) - predicted)
+    best, least = 0, np.inf
+    for change in range(min(nearest, 0), max(nearest, 0) + 1):
+        cost = stiffness * (predicted + change - ideal) ** 2 + number_rate(network, outputs, change)
+        if cost < least:
+            best, least = change, cost
+    return best
 
 
 @kernel

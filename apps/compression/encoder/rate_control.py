@@ -5,35 +5,38 @@ from collections.abc import Callable
 
 import numpy as np
 
+from sspx.apps.compression.encoder.distortion import BASIS_GAINS
 from sspx.apps.compression.encoder.encodings import Encoding, RateTarget
-from sspx.apps.compression.encoder.planes import pad_to
-from sspx.apps.compression.format.residual.transform import dct_matrix
+from sspx.apps.compression.encoder.planes import downsample, pad_to
+from sspx.apps.compression.format.residual.transform import MIN_SIDE, dct_matrix
 
 MIN_LAMBDA, MAX_LAMBDA = 1e-6, 1e9
 _SAMPLE_BLOCKS, _SIDE = 2000, 16
 _MAX_PASSES, _MAX_COARSE_PASSES = 30, 5
 _MIN_LOG, _MAX_LOG, _LOG_RESOLUTION = math.log(MIN_LAMBDA), math.log(MAX_LAMBDA), 1e-3
 _BASE_REACH = 1.7  # the base layer for one lambda serves for a residual within this factor of it
-_USUAL_SLOPE = 0.7  # rate falls, and distortion rises, about as lambda to this power
 _COARSE_TOLERANCE = 0.3  # from a file that misses by less than this, the right lambda can be extrapolated
 _LARGE_SLACK = 0.07  # while a file leaves more than this unused, the search gets three times the passes
-# The rate model's water level over lambda, and its corrections; fitted on BSDS500's training images.
+# The rate model's water level over lambda, and its corrections, fitted on photographs.
 _WATER_LEVEL, _BITS_PER_OCTAVE, _DISTORTION_SCALE = 0.85, 0.68, 1.15
 
 
 class RateModel:
     """Size and distortion at any lambda, by reverse water-filling on some blocks. Good to a tenth on photographs."""
 
-    def __init__(self, planes: np.ndarray) -> None:
+    def __init__(self, planes: np.ndarray, maps: np.ndarray) -> None:
+        """`maps` are the weights of `distortion.py`."""
         n_rows, n_cols = (max(side // _SIDE, 1) for side in planes.shape[1:])
         whole = pad_to(planes[:, : n_rows * _SIDE, : n_cols * _SIDE], (n_rows * _SIDE, n_cols * _SIDE))
         blocks = whole.reshape(-1, n_rows, _SIDE, n_cols, _SIDE).swapaxes(2, 3)
-        rows, cols = np.divmod(
-            np.linspace(0, n_rows * n_cols - 1, min(_SAMPLE_BLOCKS, n_rows * n_cols)).astype(int), n_cols
-        )
+        chosen = np.linspace(0, n_rows * n_cols - 1, min(_SAMPLE_BLOCKS, n_rows * n_cols)).astype(int)
+        rows, cols = np.divmod(chosen, n_cols)
         values = dct_matrix(_SIDE) @ blocks[:, rows, cols] @ dct_matrix(_SIDE).T
         values[..., 0, 0] -= blocks[:, rows, np.maximum(cols - 1, 0)].mean((-1, -2)) * _SIDE
-        counts, edges = np.histogram(np.log2(values**2 + 1e-9), 200, (-30, 30))
+        weights = downsample(maps.reshape(-1, *maps.shape[2:]), _SIDE // MIN_SIDE)[:, rows, cols]
+        gains = BASIS_GAINS[: maps.shape[1], _SIDE : 2 * _SIDE, _SIDE : 2 * _SIDE]
+        energies = values**2 * np.einsum("ckb,kuv->cbuv", weights.reshape(*maps.shape[:2], -1), gains)
+        counts, edges = np.histogram(np.log2(energies + 1e-9), 200, (-30, 30))
         self.energies = 2 ** ((edges[1:] + edges[:-1]) / 2)
         self.counts = counts * planes.size / values.size
 
@@ -53,8 +56,11 @@ class RateModel:
         return float(min(lambdas, key=lambda rd_lambda: abs(math.log((estimate(rd_lambda) + 1e-9) / target.limit))))
 
 
-class _Secant:
-    """The secant method, safeguarded by bisection, on the logarithms of lambda and of size or distortion."""
+class Secant:
+    """The secant method, safeguarded by bisection, on the logarithms of lambda and of size or distortion.
+
+    Size is first taken to fall, and distortion to rise, as lambda to the power `slope`.
+    """
 
     def __init__(self, target: RateTarget, slope: float) -> None:
         self.target, self.slope = target, slope
@@ -77,10 +83,10 @@ class _Secant:
 
 
 def coarse_search(
-    encode: Callable[[float, float], Encoding], target: RateTarget, rd_lambda: float
+    encode: Callable[[float, float], Encoding], target: RateTarget, rd_lambda: float, slope: float
 ) -> tuple[float, Encoding]:
     """A lambda that is about right, from as few files as will do; and the last of those."""
-    secant = _Secant(target, _USUAL_SLOPE)
+    secant = Secant(target, slope)
     for _ in range(_MAX_COARSE_PASSES):
         encoding = encode(rd_lambda, rd_lambda)
         rd_lambda = secant.next_lambda(encoding, 0)
@@ -89,14 +95,19 @@ def coarse_search(
     return rd_lambda, encoding
 
 
-def rd_cost_at(rd_lambda: float, encoding: Encoding) -> float:
+def rd_cost_at(rd_lambda: float, encoding: Encoding, slope: float) -> float:
     """The cost that a file's settings would have at a nearby lambda. The cost's derivative is the rate."""
     change, ratio = rd_lambda - encoding.rd_lambda, rd_lambda / encoding.rd_lambda
-    return encoding.rd_cost + change * 8 * len(encoding.data) * ratio ** (-_USUAL_SLOPE / 2)
+    return encoding.rd_cost + change * 8 * len(encoding.data) * ratio ** (-slope / 2)
 
 
 def fine_search(
-    encode: Callable[[float, float], Encoding], target: RateTarget, first: Encoding, tolerance: float, n_passes: int
+    encode: Callable[[float, float], Encoding],
+    target: RateTarget,
+    first: Encoding,
+    tolerance: float,
+    n_passes: int,
+    slope: float,
 ) -> Encoding:
     """The best file found, starting from `first`. It misses the target only if no lambda can meet it.
 
@@ -105,7 +116,7 @@ def fine_search(
     meets the target and `n_passes` passes are spent.
     """
     margin, best, encoding = tolerance / 2, first, first
-    outer = inner = _Secant(target, _USUAL_SLOPE)
+    outer = inner = Secant(target, slope)
     for n_done in range(1, _MAX_PASSES):
         slack = -target.overshoot(best)
         if 0 <= slack < tolerance or (slack >= 0 and n_done > n_passes * (3 if slack > _LARGE_SLACK else 1)):
@@ -114,9 +125,9 @@ def fine_search(
             margin = min(1.5 * margin, 1)
         if encoding.rd_lambda == encoding.base_lambda:
             next_base = outer.next_lambda(encoding, margin)
-            slope = _USUAL_SLOPE * max(encoding.residual_fraction, 1e-3)
+            part = slope * max(encoding.residual_fraction, 1e-3)
             # Only later files on a base layer allow for the restoration filter, so the first cannot bracket them.
-            inner, rd_lambda = _Secant(target, slope), _Secant(target, slope).next_lambda(encoding, margin)
+            inner, rd_lambda = Secant(target, part), Secant(target, part).next_lambda(encoding, margin)
         else:
             rd_lambda = inner.next_lambda(encoding, margin)
         is_new = rd_lambda not in (encoding.rd_lambda, encoding.base_lambda)

@@ -132,11 +132,17 @@ def decision_rate(network: Record, output: int, bit: int) -> float:
 
 
 @kernel
-def number_rate(network: Record, outputs: int, number: int) -> float:
-    """The bits that `write_number` would take if the network did not adapt on the way."""
-    magnitude_class, _ = _classify(abs(number))
+def count_rate(network: Record, outputs: int, count: int) -> float:
+    """The bits that `write_count` would take if the network did not adapt on the way."""
+    magnitude_class, _ = _classify(count)
     bits = 0.0
     for k in range(min(magnitude_class + 1, LAST_CLASS)):
         bits += decision_rate(network, class_output(outputs, k), as_int(k < magnitude_class))
-    bits += suffix_length(magnitude_class)
+    return bits + suffix_length(magnitude_class)
+
+
+@kernel
+def number_rate(network: Record, outputs: int, number: int) -> float:
+    """The same for `write_number`."""
+    bits = count_rate(network, outputs, abs(number))
     return bits + decision_rate(network, outputs, as_int(number < 0)) if number else bits

@@ -3,8 +3,9 @@
 from dataclasses import dataclass, field
 from enum import IntEnum
 
+from sspx.apps.compression.format.lossy_header import LossyHeader
+
 MAX_PIXELS, MAX_SIDE, MAX_DOWNSCALE = 100_000_000, 1 << 20, 255
-MAX_REGIONS = 2_000_000  # each takes a kilobyte to decode
 
 
 class Method(IntEnum):
@@ -59,12 +60,19 @@ class Header:
         return self.has_alpha or self.method == Method.LZMA
 
     @property
-    def coded_shape(self) -> tuple[int, int]:
-        return -(-self.shape[0] // self.downscale), -(-self.shape[1] // self.downscale)
-
-    @property
-    def grid_shape(self) -> tuple[int, int]:
-        return -(-self.coded_shape[0] // self.cell), -(-self.coded_shape[1] // self.cell)
+    def lossy(self) -> LossyHeader:
+        """What the layers that both versions share need to know."""
+        return LossyHeader(
+            (-(-self.shape[0] // self.downscale), -(-self.shape[1] // self.downscale)),
+            self.n_planes,
+            version=1,
+            is_adaptive=self.has_aq_map,
+            cell=self.cell,
+            softness=self.softness,
+            region_qp=self.region_qp,
+            residual_qp=self.residual_qp if self.method == Method.RESIDUAL else None,
+            strengths=(self.strength, self.strength),
+        )
 
 
 def size_problem(height: int, width: int) -> str | None:

@@ -16,7 +16,6 @@ from numba import config, types
 from numba.core import cgutils
 from numba.extending import intrinsic
 
-_INTEGER_CHAINS = 4  # independent sums, so that one addition need not wait for the last
 _INT16, _INT32, _WORD = ir.IntType(16), ir.IntType(32), cgutils.intp_t
 
 
@@ -29,9 +28,15 @@ def microkernel(n_rows: int, n_cols: int, n_shifts: int = 1) -> Any:
 
     The arrays are C-contiguous, and a 1-D array is one row. `n_cols` is a power of two. Bounds are not checked.
     Either all three are float32, or `out` is int32 and each element of the others is a pair of int16, of which the dot
-    product is taken. Most processors have an instruction for that. With integers, `n` is rounded up to a multiple of 4.
+    product is taken. Most processors have an instruction for that. Floats are multiplied and added in order, with
+    each result rounded, so all processors agree. One row needs integers, and `n` is then rounded up to a multiple of 4.
     """
     return (loop_microkernel if vars(config)["DISABLE_JIT"] else llvm_microkernel)(n_rows, n_cols, n_shifts)
+
+
+def _n_chains(n_rows: int) -> int:
+    """A single row is summed in independent parts, so that one addition need not wait for the last."""
+    return 4 if n_rows == 1 else 1
 
 
 def loop_microkernel(n_rows: int, n_cols: int, n_shifts: int) -> Any:
@@ -44,8 +49,7 @@ def loop_microkernel(n_rows: int, n_cols: int, n_shifts: int) -> Any:
         return array[..., None].view(np.int16)
 
     def multiply(out: Any, out_at: Any, left: Any, left_at: Any, right: Any, right_at: Any, n: int) -> None:
-        if out.dtype == np.int32:
-            n, left = -(-n // _INTEGER_CHAINS) * _INTEGER_CHAINS, left.view(np.int32)
+        n, left = -(-n // _n_chains(n_rows)) * _n_chains(n_rows), left.view(out.dtype)
         total = np.zeros((n_rows, n_cols), out.dtype)
         for shift in range(n_shifts):
             factors = corner(left, left_at)[:n_rows, shift : n * n_shifts : n_shifts]
@@ -53,7 +57,8 @@ def loop_microkernel(n_rows: int, n_cols: int, n_shifts: int) -> Any:
             if out.dtype == np.int32:
                 total += np.einsum("ikp,kjp->ij", pairs(factors), pairs(lines), dtype=np.int32)
             else:
-                total += np.einsum("ik,kj->ij", factors, lines)
+                for k in range(n):
+                    total += np.outer(factors[:, k], lines[k])
         corner(out, out_at)[:n_rows, :n_cols] = total
 
     return multiply
@@ -77,7 +82,7 @@ def llvm_microkernel(n_rows: int, n_cols: int, n_shifts: int) -> Any:
             return lambda row, col: builder.gep(corner, [builder.add(builder.mul(row, width), col)])
 
         out, left, right = locate(0), locate(2), locate(4)
-        add_product, n_chains = (_add_float_product, 1) if is_float else (_add_pair_product, _INTEGER_CHAINS)
+        add_product, n_chains = _add_float_product if is_float else _add_pair_product, _n_chains(n_rows)
         sums = [[cgutils.alloca_once_value(builder, vector(None)) for _ in range(n_rows)] for _ in range(n_chains)]
         with cgutils.for_range_slice(builder, _WORD(0), arguments[6], _WORD(n_chains)) as (first, _):
             for chain, shift in itertools.product(range(n_chains), map(_WORD, range(n_shifts))):
@@ -103,7 +108,7 @@ def llvm_microkernel(n_rows: int, n_cols: int, n_shifts: int) -> Any:
 
 
 def _add_float_product(builder: Any, total: Any, first: Any, second: Any) -> Any:
-    return builder.fadd(total, builder.fmul(first, second, flags=["contract"]), flags=["contract"])
+    return builder.fadd(total, builder.fmul(first, second))
 
 
 def _add_pair_product(builder: Any, total: Any, first: Any, second: Any) -> Any:

@@ -22,7 +22,7 @@ def upsample(planes: np.ndarray, factor: int, shape: tuple[int, ...], softness: 
     return out
 
 
-@kernel(fast=True)
+@kernel
 def _upsample(plane: np.ndarray, taps: np.ndarray, wide: np.ndarray, out: np.ndarray) -> None:
     factor, last = len(taps), len(plane) - 1
     for phase in range(factor):

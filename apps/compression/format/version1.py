@@ -6,11 +6,11 @@ import numpy as np
 
 from sspx.apps.compression.format.container.fields import Fields, newer
 from sspx.apps.compression.format.container.framing import Envelope, check_length, header_error
-from sspx.apps.compression.format.entropy.reader import open_reader
 from sspx.apps.compression.format.errors import FormatError
 from sspx.apps.compression.format.header import Header, Method, size_problem
-from sspx.apps.compression.format.lossy import layer_sizes, model_of
+from sspx.apps.compression.format.lossy_model import layer_sizes, read_lossy_model
 from sspx.apps.compression.format.picture import decode_picture
+from sspx.apps.compression.format.regions.polynomials import COL_POWER, ROW_POWER
 
 
 class Version1(NamedTuple):
@@ -25,11 +25,17 @@ class Version1(NamedTuple):
 
     def model(self) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         """As `read_lossy_model`, at the image's full size."""
-        return model_of(open_reader(self.stream), self.header)
+        (regions, origins, coefficients), zoom = read_lossy_model(self.header.lossy, self.stream), self.header.downscale
+        rows, cols = (np.arange(side) // zoom for side in self.header.shape[:2])
+        return (
+            regions[rows][:, cols],
+            (origins + 0.5) * zoom - 0.5,
+            coefficients / float(zoom) ** (ROW_POWER + COL_POWER),
+        )
 
     def sizes(self) -> dict[str, int]:
         """The bytes of each layer of the stream."""
-        return layer_sizes(self.stream, self.header)
+        return layer_sizes(self.header.lossy, self.stream, "samples" if self.header.method == Method.SAMPLES else None)
 
 
 def unpack_version1(envelope: Envelope) -> Version1:

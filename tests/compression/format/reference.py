@@ -11,9 +11,9 @@ import numpy as np
 from scipy import fft, signal
 from skimage import measure
 
-WEIGHTS = Path(__file__).parents[3] / "apps" / "compression" / "format"
-NETWORKS = dict(np.load(WEIGHTS / "entropy" / "probabilities.npz"))
-RESTORATION = dict(np.load(WEIGHTS / "restoration" / "restoration.npz"))
+WEIGHTS = Path(__file__).parents[3] / "apps" / "compression" / "format" / "weights"
+NETWORKS = dict(np.load(WEIGHTS / "priors-1.npz"))
+RESTORATION = dict(np.load(WEIGHTS / "restoration-1.npz"))
 DECAYS = list(itertools.accumulate(range(352), lambda e, _: e * 4162825044 >> 32, initial=2**32))
 
 

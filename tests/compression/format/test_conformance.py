@@ -6,21 +6,22 @@ from pathlib import Path
 
 import pytest
 
-from sspx.apps.compression.format.entropy.network import PROBABILITY_WEIGHTS
+from sspx.apps.compression.format.lossy_header import WEIGHTS
 from sspx.apps.compression.format.regions.coefficients import COEFFICIENT_FEATURES
 from sspx.apps.compression.format.regions.outlines import CORNER_FEATURES, START_FEATURES
+from sspx.apps.compression.format.regions.softness import BORDER_FEATURES
 from sspx.apps.compression.format.residual.blocks import BLOCK_FEATURES
 from sspx.apps.compression.format.residual.levels import LEVEL_FEATURES
 from sspx.apps.compression.format.residual.partition import PARTITION_FEATURES
 from sspx.apps.compression.format.restoration import inputs
-from sspx.apps.compression.format.restoration.network import RESTORATION_WEIGHTS
-from sspx.apps.compression.format.samples.predictor import SAMPLE_FEATURES
 
 HERE = Path(__file__).parent
-SPECIFICATION = (HERE.parents[2] / "docs" / "format" / "version-1.md").read_text(encoding="utf-8")
+SPECIFICATION = (HERE.parents[2] / "docs" / "format" / "lossy.md").read_text(encoding="utf-8")
 
 
-@pytest.mark.parametrize("path", [PROBABILITY_WEIGHTS, RESTORATION_WEIGHTS], ids=lambda path: path.stem)
+@pytest.mark.parametrize(
+    "path", sorted([*WEIGHTS.glob("priors-*"), *WEIGHTS.glob("restoration-*")]), ids=lambda path: path.stem
+)
 def test_the_weights_are_those_that_the_specification_names(path):
     assert f"{path.name}` | `{hashlib.sha256(path.read_bytes()).hexdigest()}`" in SPECIFICATION
 
@@ -38,9 +39,9 @@ def test_features_have_the_names_and_places_that_the_specification_gives():
             name: (start + at // 2, start + (at + kind.itemsize) // 2 - 1) for name, (kind, at) in layout.fields.items()
         }
 
-    layouts = START_FEATURES, CORNER_FEATURES, COEFFICIENT_FEATURES, PARTITION_FEATURES, BLOCK_FEATURES
+    layouts = START_FEATURES, CORNER_FEATURES, BORDER_FEATURES, COEFFICIENT_FEATURES, PARTITION_FEATURES, BLOCK_FEATURES
     levels = fields(LEVEL_FEATURES, fields(BLOCK_FEATURES)["level"][0])
-    assert specified_tables("feature") == [*map(fields, layouts), levels, fields(SAMPLE_FEATURES)]
+    assert specified_tables("feature") == [*map(fields, layouts), levels]
 
 
 def test_restoration_inputs_have_the_names_and_places_that_the_specification_gives():

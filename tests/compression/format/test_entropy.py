@@ -8,16 +8,13 @@ from hypothesis import strategies as st
 import sspx
 from sspx.apps.compression.encoder.writer import finish, fork, number_rate, open_writer, write_bypass, write_number
 from sspx.apps.compression.format.entropy.features import log_magnitude
-from sspx.apps.compression.format.entropy.network import (
-    NETWORKS,
-    PROBABILITY_WEIGHTS,
-    load_network,
-    new_network,
-    predict,
-)
+from sspx.apps.compression.format.entropy.network import load_network, new_network, predict
 from sspx.apps.compression.format.entropy.reader import open_reader, read_bypass, read_number
+from sspx.apps.compression.format.lossy_header import WEIGHTS
 
 NUMBERS = st.integers(-5, 5) | st.integers(-(2**29), 2**29)
+TRAINED = [(path, key[:-5]) for path in sorted(WEIGHTS.glob("*.npz")) for key in np.load(path) if key.endswith(".rate")]
+each_network = pytest.mark.parametrize(("path", "key"), TRAINED, ids=[f"{path.stem}-{key}" for path, key in TRAINED])
 
 
 def write(writer, numbers):
@@ -79,10 +76,10 @@ def test_the_trace_records_each_decision_with_its_context():
     assert feature_output_bit_network.tolist() == [[0, 1, 1, 4], [0, 2, 0, 4], [0, 0, 0, 4], [8, 1, 0, 4]]
 
 
-@pytest.mark.parametrize("key", NETWORKS)
-def test_the_network_is_plain_integer_arithmetic(key):
-    weights, network = sspx.load_weights(PROBABILITY_WEIGHTS), new_network()
-    load_network(network, key)
+@each_network
+def test_the_network_is_plain_integer_arithmetic(path, key):
+    weights, network = sspx.load_weights(path), new_network()
+    load_network(network, key, path)
     network.features[: network.n_features] = values = np.random.default_rng(0).integers(-30, 30, network.n_features)
     predict(network)
     for layer, shift in (("first", 4), ("second", 8)):
@@ -91,12 +88,12 @@ def test_the_network_is_plain_integer_arithmetic(key):
     assert np.array_equal(network.summary, values)
 
 
-def test_no_sum_in_a_network_can_overflow():
-    weights = sspx.load_weights(PROBABILITY_WEIGHTS)
-    for key in NETWORKS:
-        for layer, largest in (("first", 127), ("second", 4095)):
-            sizes = np.abs(weights[f"{key}.{layer}"].astype(np.int64)).sum(0)
-            assert (largest * sizes + np.abs(weights[f"{key}.{layer}_bias"])).max() < 2**31
+@each_network
+def test_no_sum_in_a_network_can_overflow(path, key):
+    weights = sspx.load_weights(path)
+    for layer, largest in (("first", 127), ("second", 4095)):
+        sizes = np.abs(weights[f"{key}.{layer}"].astype(np.int64)).sum(0)
+        assert (largest * sizes + np.abs(weights[f"{key}.{layer}_bias"])).max() < 2**31
 
 
 def test_log_magnitude_is_a_logarithm():

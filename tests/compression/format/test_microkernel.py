@@ -17,15 +17,14 @@ def both_results(tile, out, left, right, n):
         yield result
 
 
-@pytest.mark.parametrize("tile", [(4, 16, 1), (4, 64, 3)])
-def test_floats(tile):
-    (n_rows, n_cols, n_shifts), n = tile, 7
+def test_floats_are_rounded_in_order_with_nothing_fused():
+    (n_rows, n_cols, _), n = (tile := (4, 16, 1)), 7
     out, left, right = np.random.default_rng(0).normal(size=(3, 12, 80)).astype(np.float32)
     expected = out.copy()
-    lines = [right[3 + k, 5 + shift :][:n_cols] for k in range(n) for shift in range(n_shifts)]
-    expected[1 : 1 + n_rows, 2 : 2 + n_cols] = left[2 : 2 + n_rows, 1 : 1 + n * n_shifts] @ lines
+    lines = right[3:, 5 : 5 + n_cols]
+    expected[1 : 1 + n_rows, 2 : 2 + n_cols] = sum(np.outer(left[2 : 2 + n_rows, 1 + k], lines[k]) for k in range(n))
     for result in both_results(tile, out, left, right, n):
-        assert np.allclose(result, expected, atol=1e-5)
+        assert np.array_equal(result, expected)
 
 
 @pytest.mark.parametrize(("n", "n_rounded"), [(8, 8), (5, 8)])

@@ -7,7 +7,7 @@ import numpy as np
 
 from sspx.apps.compression.encoder.container.scaling import to_plane
 from sspx.apps.compression.encoder.container.source import Source
-from sspx.apps.compression.encoder.picture import is_flat
+from sspx.apps.compression.encoder.strategy import is_flat
 from sspx.apps.compression.format.container.file_header import FileHeader, pack_header
 
 MAX_SHRINK = 127

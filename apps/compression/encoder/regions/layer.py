@@ -1,22 +1,24 @@
-"""Writing the region layer: the outlines of a partition, and the quadratics fitted to its regions."""
+"""Writing the outlines of a partition, and the quadratics fitted to its regions."""
 
 import numpy as np
 
 from sspx import ArgumentError, kernel
-from sspx.apps.compression.encoder.quantisation import choose_level
-from sspx.apps.compression.encoder.regions.fitting import correlate, project
+from sspx.apps.compression.encoder.quantisation import choose_level, choose_offset_change
 from sspx.apps.compression.encoder.writer import Writer, write_count, write_decision, write_number
 from sspx.apps.compression.format.casts import as_int
-from sspx.apps.compression.format.header import MAX_REGIONS, Header
+from sspx.apps.compression.format.lossy_header import MAX_REGIONS, LossyHeader
 from sspx.apps.compression.format.regions.coefficients import (
     CODING_ORDER,
+    OFFSET_OUTPUTS,
     CoefficientModel,
     add_coefficient,
+    change_offset,
     coefficient_model,
+    is_offset_due,
     predict_coefficient,
 )
-from sspx.apps.compression.format.regions.cracks import list_cracks
-from sspx.apps.compression.format.regions.layer import RegionLayer
+from sspx.apps.compression.format.regions.fitting import correlate, project
+from sspx.apps.compression.format.regions.layer import Partition, RegionLayer, measure_partition
 from sspx.apps.compression.format.regions.outlines import (
     EAST,
     EXIT_SETS,
@@ -36,28 +38,40 @@ from sspx.apps.compression.format.regions.outlines import (
     start_component,
     traced_regions,
 )
-from sspx.apps.compression.format.regions.polynomials import measure_geometry
 
 _LEVEL_LAMBDA = 0.13  # in squared steps per bit; higher gives more zeros
+_OFFSET_STIFFNESS = 1.0  # what a region loses, in bits, by a step that is half an octave out
 
 
-def write_region_layer(
-    writer: Writer, header: Header, aq_map: np.ndarray | None, labels: np.ndarray, grid: np.ndarray
-) -> RegionLayer:
-    """Write the partition `labels` and quadratics fitted to the planes `grid`, which both have one pixel per cell."""
+def write_partition(writer: Writer, header: LossyHeader, labels: np.ndarray) -> Partition:
+    """Write the outlines of `labels`, which has one pixel per cell."""
     regions = write_outlines(writer, header, labels)
-    n_regions = int(regions.max()) + 1
-    if n_regions > MAX_REGIONS:
+    if (n_regions := regions.max() + 1) > MAX_REGIONS:
         raise ArgumentError(
             "labels", f"form {n_regions:,} connected regions, and an .sspx file holds {MAX_REGIONS:,} at most"
         )
-    geometry, borders = measure_geometry(regions, n_regions), list_cracks(regions, n_regions)
-    model = coefficient_model(writer.network, header, aq_map, regions, geometry, borders)
-    _write_coefficients(writer, model, project(model.bases, correlate(grid, regions, geometry.boxes)))
-    return RegionLayer(regions, geometry.boxes, borders, model.polynomials)
+    return measure_partition(regions)
 
 
-def write_outlines(writer: Writer, header: Header, labels: np.ndarray) -> np.ndarray:
+def write_quadratics(
+    writer: Writer,
+    header: LossyHeader,
+    partition: Partition,
+    softness: np.ndarray,
+    grid: np.ndarray,
+    weights: np.ndarray,
+) -> RegionLayer:
+    """Write quadratics fitted to the planes `grid`. Regions with larger `weights` (H, W) get finer steps."""
+    regions, geometry, cracks = partition
+    model = coefficient_model(writer.network, header, geometry, cracks)
+    ideal_offsets = np.zeros(len(model.areas))
+    if header.is_adaptive:
+        ideal_offsets = -np.log2(np.bincount(regions.ravel(), weights.ravel()) / model.areas + 1e-9)
+    _write_coefficients(writer, model, project(model.bases, correlate(grid, regions, geometry.boxes)), ideal_offsets)
+    return RegionLayer(partition, softness, model.polynomials, model.qp_offsets)
+
+
+def write_outlines(writer: Writer, header: LossyHeader, labels: np.ndarray) -> np.ndarray:
     """Write the cracks of a label image. Returns the regions that a decoder finds."""
     padded = np.pad(labels, 1, mode="edge")
     vertical = (padded[:, 1:] != padded[:, :-1]).view(np.uint8)
@@ -109,12 +123,17 @@ def _next_start(model: OutlineModel, cracks: np.ndarray, position: int) -> int:
 
 
 @kernel
-def _write_coefficients(writer: Writer, model: CoefficientModel, values: np.ndarray) -> None:
+def _write_coefficients(writer: Writer, model: CoefficientModel, values: np.ndarray, ideal_offsets: np.ndarray) -> None:
     """Quantise and write `values` (n, C, 6), the coefficients in the orthonormal bases."""
     for region in range(len(values)):
         for plane in range(values.shape[1]):
             for term in CODING_ORDER:
                 outputs, prediction = predict_coefficient(model, region, plane, term)
+                if is_offset_due(model, plane, term):
+                    predicted, ideal, at = model.qp_offsets[region], ideal_offsets[region], as_int(OFFSET_OUTPUTS)
+                    change = choose_offset_change(model.network, at, predicted, ideal, np.float64(_OFFSET_STIFFNESS))
+                    write_number(writer, at, change)
+                    change_offset(model, region, change)
                 value = (values[region, plane, term] - prediction / model.bases[region, 0, 0]) / model.steps[region]
                 level = choose_level(model.network, outputs, value, np.float64(_LEVEL_LAMBDA))
                 write_number(writer, outputs, level)

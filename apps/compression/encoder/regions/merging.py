@@ -8,9 +8,9 @@ from typing import NamedTuple
 import numpy as np
 
 from sspx import kernel
-from sspx.apps.compression.encoder.regions.fitting import correlate, project
 from sspx.apps.compression.format.casts import as_int
 from sspx.apps.compression.format.regions.cracks import list_cracks
+from sspx.apps.compression.format.regions.fitting import correlate, project
 from sspx.apps.compression.format.regions.polynomials import (
     COL_POWER,
     N_TERMS,
@@ -18,6 +18,7 @@ from sspx.apps.compression.format.regions.polynomials import (
     ORIGIN_ROW,
     RIDGE,
     ROW_POWER,
+    Geometry,
     cholesky,
     measure_geometry,
     orthonormal_bases,
@@ -40,9 +41,11 @@ class _MergeTable(NamedTuple):
     scratch: np.ndarray
 
 
-def fit_quadratics(planes: np.ndarray, regions: np.ndarray, rd_lambda: float) -> tuple[np.ndarray, np.ndarray]:
+def fit_quadratics(
+    planes: np.ndarray, regions: np.ndarray, rd_lambda: float, geometry: Geometry | None = None
+) -> tuple[np.ndarray, np.ndarray]:
     """The regions' polynomials, without the terms that are not worth their rate; and the regions' boxes."""
-    geometry = measure_geometry(regions, int(regions.max()) + 1)
+    geometry = geometry or measure_geometry(regions, int(regions.max()) + 1)
     bases = orthonormal_bases(geometry.moments, RIDGE)
     values = project(bases, correlate(planes, regions, geometry.boxes))
     values[..., 1:] *= values[..., 1:] ** 2 > rd_lambda * (_LEVEL_BITS + STEP_SQUARED_PER_LAMBDA / 12)
@@ -59,8 +62,7 @@ def merge_regions(planes: np.ndarray, weights: np.ndarray, regions: np.ndarray, 
     areas = geometry.moments[:, 0, 0].copy()
     weight = np.bincount(regions.ravel(), weights.ravel(), n_regions) if weights.size else areas
     borders = list_cracks(regions, n_regions)
-    later = np.repeat(np.arange(n_regions), np.diff(borders.starts))
-    keys, lengths = np.unique(borders.cracks[:, 0] * np.int64(n_regions) + later, return_counts=True)
+    keys, lengths = borders.sides[:, 0] * np.int64(n_regions) + borders.sides[:, 1], borders.lengths
     parent, changed = np.arange(n_regions, dtype=np.int32), np.zeros(n_regions, bool)
     table = _MergeTable(moments, geometry.boxes, weight, np.full(n_regions, np.nan), np.zeros((N_TERMS + 1, N_TERMS)))
     gains = np.full(len(keys), np.nan)

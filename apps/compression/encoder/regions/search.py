@@ -11,8 +11,9 @@ from sspx.apps.compression.encoder.planes import downsample
 from sspx.apps.compression.encoder.regions.borders import refine_borders
 from sspx.apps.compression.encoder.regions.labels import connected_regions
 from sspx.apps.compression.encoder.regions.merging import fit_quadratics, merge_regions
-from sspx.apps.compression.format.colour import to_pixels
-from sspx.apps.compression.format.regions.polynomials import render
+from sspx.apps.compression.format.colour import to_samples
+from sspx.apps.compression.format.lossy_header import LossyHeader
+from sspx.apps.compression.format.regions.layer import Partition, measure_partition, paint_grid
 from sspx.apps.compression.format.upsampling import upsample
 
 _RAMP = 1.6  # lambda rises by this factor from stage to stage; nearer 1 is slower and a little better
@@ -22,7 +23,6 @@ _BORDER_LAMBDA_SCALE = 0.6  # the residual corrects a misplaced border less well
 # By search level: how far borders move at each stage on the way, and in each round at the lambda asked for.
 _STAGE_MOVES: tuple[tuple[int, ...], ...] = ((), (2, 1), (2, 1))
 _FINAL_MOVES: tuple[tuple[tuple[int, ...], ...], ...] = (((2,),), ((4, 3, 2), (1,)), ((4, 3, 2, 1), (3, 2, 1)))
-_SOFTNESSES = (0, 1, 2, 4, 6, 8)
 
 
 def merge_and_refine(
@@ -47,7 +47,7 @@ class PartitionSearch:
     ) -> None:
         self.planes, self.cell, self.superpixel_area, self.search_level = planes, cell, superpixel_area, search_level
         self.grid = downsample(planes, cell)
-        self.weights = np.zeros((0, 0), np.float32) if weights is None else downsample(weights[None], cell)[0]
+        self.weights = np.zeros((0, 0), np.float32) if weights is None else weights
         self.stages: list[tuple[float, np.ndarray]] = []
 
     def partition(self, rd_lambda: float) -> np.ndarray:
@@ -55,7 +55,7 @@ class PartitionSearch:
         rd_lambda /= self.cell**2
         if not self.stages:
             n_segments = int(np.clip(self.grid[0].size / self.superpixel_area, 1, _MAX_SUPERPIXELS))
-            pixels = to_pixels(self.grid, 255).astype(np.uint8)
+            pixels = np.moveaxis(to_samples(self.grid, False), 0, 2).clip(0, 255).astype(np.uint8, order="C")
             self.superpixels = connected_regions(sspx.segment(pixels, n_segments, method="flic", compactness=5))
         if not self.stages or rd_lambda < self.stages[0][0] * _RAMP:
             self.stages = [(rd_lambda / _RAMP ** (_STAGES + 1), self.superpixels)]
@@ -71,29 +71,26 @@ class PartitionSearch:
             regions = merge_and_refine(self.grid, self.weights, regions, rd_lambda, moves)
         return regions
 
-    def soften(
-        self, regions: np.ndarray, rd_lambda: float, softness: int | None, is_fixed: bool
-    ) -> tuple[np.ndarray, int, np.ndarray]:
-        """The regions, the upsampling filter's softness (chosen here unless given), and the grid to fit.
+    def adjust(self, regions: np.ndarray, header: LossyHeader, rd_lambda: float) -> np.ndarray:
+        """The regions merged and refined once more, for borders that will have about the header's softness."""
+        partition = measure_partition(regions)
+        softness = np.full(len(partition.cracks.lengths), header.softness, np.uint8)
+        grid, _ = self.sharpen(self.grid, partition, softness, header, rd_lambda)
+        regions = merge_and_refine(grid, self.weights, regions, rd_lambda / self.cell**2, (1,))
+        return merge_regions(grid, self.weights, regions, rd_lambda / self.cell**2)
 
-        The filter blurs the quadratics, so they are fitted to a grid that is sharpened by back-projection.
+    def fit(self, grid: np.ndarray, partition: Partition, rd_lambda: float) -> np.ndarray:
+        """The polynomials of a grid."""
+        return fit_quadratics(grid, partition.regions, rd_lambda / self.cell**2, partition.geometry)[0]
+
+    def sharpen(
+        self, grid: np.ndarray, partition: Partition, softness: np.ndarray, header: LossyHeader, rd_lambda: float
+    ) -> tuple[np.ndarray, np.ndarray]:
+        """One step of back-projection from the quadratics of `grid`, which softening and upsampling blur.
+
+        Returns the grid that hard quadratics should fit, and the one that softened quadratics should.
         """
-        rd_lambda /= self.cell**2
-        painted = self._paint(self.grid, regions, rd_lambda)
-        if softness is None:
-            softness = min(_SOFTNESSES, key=lambda softness: self._error(painted[:1], softness).var())
-        grid = self._sharpen(painted, softness)
-        if not is_fixed:
-            regions = merge_and_refine(grid, self.weights, regions, rd_lambda, (1,))
-            regions = merge_regions(grid, self.weights, regions, rd_lambda)
-        return regions, softness, self._sharpen(self._paint(grid, regions, rd_lambda), softness)
-
-    def _paint(self, grid: np.ndarray, regions: np.ndarray, rd_lambda: float) -> np.ndarray:
-        polynomials, boxes = fit_quadratics(grid, regions, rd_lambda)
-        return render(polynomials, regions, boxes)
-
-    def _error(self, painted: np.ndarray, softness: int) -> np.ndarray:
-        return self.planes[: len(painted)] - upsample(painted, self.cell, self.planes.shape[1:], softness / 8)
-
-    def _sharpen(self, painted: np.ndarray, softness: int) -> np.ndarray:
-        return painted + downsample(self._error(painted, softness), self.cell)
+        polynomials = self.fit(grid, partition, rd_lambda)
+        hard, soft = (paint_grid(partition, borders, polynomials) for borders in (softness[:0], softness))
+        error = downsample(self.planes - upsample(soft, self.cell, header.shape, header.upsampling), self.cell)
+        return hard + error, soft + error

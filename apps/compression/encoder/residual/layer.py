@@ -1,54 +1,99 @@
 """Writing the residual layer. Each block is chosen, written and reconstructed before the next."""
 
+from typing import NamedTuple
+
 import numpy as np
 
 from sspx import kernel
-from sspx.apps.compression.encoder.residual.levels import quantise_block, write_levels
-from sspx.apps.compression.encoder.residual.modes import ModeSearch, choose_mode, write_mode
-from sspx.apps.compression.encoder.residual.partition import write_partition
+from sspx.apps.compression.encoder.distortion import Weighting
+from sspx.apps.compression.encoder.residual.blocks import BlockSearch, block_search, choose_block
+from sspx.apps.compression.encoder.residual.levels import write_levels
+from sspx.apps.compression.encoder.residual.modes import write_mode
+from sspx.apps.compression.encoder.residual.partition import SplitTable, choose_splits, write_block_partition
+from sspx.apps.compression.encoder.residual.refinement import UNCODED, refine_splits
 from sspx.apps.compression.encoder.writer import Writer, write_number
 from sspx.apps.compression.format.casts import as_int
-from sspx.apps.compression.format.quantisation import qp_to_step
+from sspx.apps.compression.format.entropy.network import new_network
 from sspx.apps.compression.format.residual.blocks import (
-    CFL_OUTPUTS,
+    OFFSET_OUTPUTS,
     PlaneModel,
-    describe_prediction,
+    describe_block,
     reconstruct_block,
     start_block,
 )
-from sspx.apps.compression.format.residual.layer import Residual, block_batches, plane_models
+from sspx.apps.compression.format.residual.layer import Residual, block_batches, plane_models, predict_knot, set_matrix
+from sspx.apps.compression.format.residual.partition import partition_model
 from sspx.apps.compression.format.residual.setup import ResidualSetup
-from sspx.apps.compression.format.residual.transform import MAX_SIDE
+
+_BATCH_SUPERBLOCKS = 64  # between batches, Python can answer Ctrl-C
+
+
+class ResidualPlan(NamedTuple):
+    """The block partitions, of luma and of any chroma."""
+
+    tables: tuple[SplitTable, ...]
+    margin: float = 0  # with which they have been refined
+
+
+def plan_residual(source: np.ndarray, shape: tuple[int, int], weighting: Weighting, rd_lambda: float) -> ResidualPlan:
+    """Choose the partitions for the padded planes `source`, by estimates."""
+    maps, luma_and_chroma = weighting.scaled_maps(rd_lambda), ((np.s_[:1], 4), (np.s_[1:], 8))  # with the least sides
+    parts = luma_and_chroma[: len(source)]
+    return ResidualPlan(tuple(choose_splits(source[part], maps[part], shape, least) for part, least in parts))
+
+
+def refine_plan(
+    plan: ResidualPlan, setup: ResidualSetup, source: np.ndarray, weighting: Weighting, rd_lambda: float, margin: float
+) -> ResidualPlan:
+    """Improve luma's partition by coding its alternatives."""
+    tree = partition_model(new_network(), setup, None)
+    tree.partition.block_map[:] = UNCODED
+    _, (model, *_) = plane_models(new_network(), setup, [tree.partition] * 2)
+    set_matrix(model, weighting.knots[0])
+    search, n_blocks = block_search(source[0], weighting.scaled_maps(rd_lambda)[0], is_fast=False), 0
+    for depth in range(tree.n_superblocks, 0, -_BATCH_SUPERBLOCKS):
+        stop = max(depth - _BATCH_SUPERBLOCKS, 0)
+        n_blocks = refine_splits(tree, model, search, plan.tables[0], float(margin), depth, stop, n_blocks)
+    return plan._replace(margin=margin)
 
 
 def write_residual(
     writer: Writer,
     setup: ResidualSetup,
     source: np.ndarray,
-    splits: tuple[np.ndarray, ...],
+    plan: ResidualPlan,
+    weighting: Weighting,
     rd_lambda: float,
     is_fast: bool,
 ) -> Residual:
-    """Write the padded planes `source`, with the `splits` of luma and of any chroma. Returns them as decoded."""
-    partitions = [write_partition(writer, setup, splits[0], None)]
-    if setup.n_planes > 1:
-        partitions.append(write_partition(writer, setup, splits[1], partitions[0]))
+    """Write the padded planes `source`. Returns them as decoded."""
+    partitions = [write_block_partition(writer, setup, plan.tables[0].splits, None)]
+    if len(source) > 1:
+        partitions.append(write_block_partition(writer, setup, plan.tables[1].splits, partitions[0]))
     residual, models = plane_models(writer.network, setup, partitions)
-    lambda_in_steps, scratch = rd_lambda / qp_to_step(setup.qp) ** 2, np.zeros((MAX_SIDE, MAX_SIDE), np.float32)
-    for model, first, last in block_batches(models):
-        _write_blocks(writer, model, first, last, ModeSearch(source[model.plane], lambda_in_steps, is_fast, scratch))
+    for model, plane, maps, knots in zip(
+        models, source, weighting.scaled_maps(rd_lambda), weighting.knots, strict=True
+    ):
+        if model.has_offsets:
+            for knot, change in enumerate(np.diff(knots, prepend=0)):
+                write_number(writer, predict_knot(model, knot), change)
+            set_matrix(model, knots)
+        search = block_search(plane, maps, is_fast)
+        for first, last in block_batches(model):
+            _write_blocks(writer, model, first, last, search)
     return residual
 
 
 @kernel
-def _write_blocks(writer: Writer, model: PlaneModel, first: int, last: int, search: ModeSearch) -> None:
+def _write_blocks(writer: Writer, model: PlaneModel, first: int, last: int, search: BlockSearch) -> None:
     for block in range(first, last):
         if start_block(model, block):
-            mode, cfl = choose_mode(model, block, search)
-            write_mode(writer, mode)
-            if model.plane:
-                write_number(writer, as_int(CFL_OUTPUTS), cfl)
-            describe_prediction(model.features, mode, cfl)
-            n_coded = quantise_block(model.levels, model.buffers.coefficients, search.rd_lambda)
-            write_levels(writer, model.levels, model.buffers.coefficients, n_coded)
-            reconstruct_block(model, block, mode, cfl, n_coded)
+            summary = model.own.summaries[block]
+            choose_block(model, block, search)
+            start_block(model, block)  # the search changed the context
+            write_mode(writer, summary, model.plane > 0)
+            if model.has_offsets:
+                write_number(writer, as_int(OFFSET_OUTPUTS), summary.offset_change)
+            describe_block(model.features, summary)
+            write_levels(writer, model.levels, search.trellis.indices, summary.n_coded)
+            reconstruct_block(model, block)

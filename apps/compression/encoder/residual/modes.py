@@ -1,12 +1,13 @@
-"""Mode decision: the intra prediction mode of a block, and its weight of chroma from luma (CfL)."""
+"""Mode decision: a block's intra prediction mode, its weight of chroma from luma (CfL), and its transform."""
 
 from typing import NamedTuple
 
 import numpy as np
 
 from sspx import kernel
+from sspx.apps.compression.encoder.distortion import LAMBDA_PER_SQUARED_UNIT
 from sspx.apps.compression.encoder.residual.partition import coefficient_cost
-from sspx.apps.compression.encoder.writer import Writer, decision_rate, number_rate, write_decision
+from sspx.apps.compression.encoder.writer import Writer, decision_rate, number_rate, write_decision, write_number
 from sspx.apps.compression.format.casts import as_int
 from sspx.apps.compression.format.entropy.network import Record
 from sspx.apps.compression.format.residual.blocks import (
@@ -15,7 +16,7 @@ from sspx.apps.compression.format.residual.blocks import (
     IS_PREDICTED_OUTPUT,
     MAX_CFL,
     PlaneModel,
-    block_step,
+    transform_output,
 )
 from sspx.apps.compression.format.residual.intra import (
     FIRST_ANGULAR,
@@ -27,29 +28,25 @@ from sspx.apps.compression.format.residual.intra import (
     predict_block,
 )
 from sspx.apps.compression.format.residual.partition import block_rectangle
-from sspx.apps.compression.format.residual.transform import forward_dct
+from sspx.apps.compression.format.residual.transform import forward_transform
 
 _PADDING_DECAY = np.float32(0.9)  # per pixel; nearer 1 spreads an edge over fewer frequencies, but adds more energy
 
 
 class ModeSearch(NamedTuple):
-    """What mode decision needs for one plane."""
+    """What mode decision needs for one plane. All but the source are 64 x 64."""
 
     source: np.ndarray  # float32, padded: the plane to be coded
-    rd_lambda: float  # in squared steps per bit
+    weights: np.ndarray  # of the current block's coefficients, on the scale of `Weighting.scaled_maps`
     is_fast: bool  # try only every fourth direction
-    coefficients: np.ndarray  # 64 x 64, for the mode being tried
+    coefficients: np.ndarray  # for the mode being tried
 
 
 @kernel(fast=True)
-def choose_mode(model: PlaneModel, block: int, search: ModeSearch) -> tuple[int, int]:
-    """The best mode and CfL weight. Leaves their coefficients, in steps, in ``model.buffers.coefficients``."""
-    network, partition, buffers, is_chroma = model.levels.network, model.own.partition, model.buffers, model.plane > 0
-    top, left, height, width = block_rectangle(partition.blocks, block)
-    step = block_step(model.steps, partition.blocks, block)
-    n_rows, n_cols = partition.shape[0] - top, partition.shape[1] - left
-    best_mode = best_cfl = as_int(0)
-    best_angular = centre = HORIZONTAL
+def choose_mode(model: PlaneModel, block: int, search: ModeSearch) -> None:
+    """Put the best choices in the block's summary, and their coefficients in ``model.buffers.coefficients``."""
+    summary, is_chroma = model.own.summaries[block], model.plane > 0
+    best_angular = centre = as_int(HORIZONTAL)
     least = least_angular = np.inf
     # After the two non-angular modes come every fourth direction, then those two and one away from the best so far.
     for attempt in range(4 if is_chroma else 6 if search.is_fast else 10):
@@ -58,49 +55,80 @@ def choose_mode(model: PlaneModel, block: int, search: ModeSearch) -> tuple[int,
         else:
             centre = best_angular if attempt % 2 == 0 else centre
             mode = FIRST_ANGULAR + (centre - FIRST_ANGULAR + (2, -2, 1, -1)[attempt - 6]) % 16
-        predict_block(model.pixels, model.luma, partition, block, mode, as_int(0), buffers)
-        error = buffers.prediction
+        _find_error(model, block, search.source, mode)
+        cost = _try_choice(model, block, search, mode, as_int(0), as_int(0), least)
+        if mode >= FIRST_ANGULAR and cost < least_angular:
+            best_angular, least_angular = mode, cost
+        least = min(least, cost)
+        cfl = _subtract_luma(model, block, mode, search) if is_chroma else 0
+        if cfl:
+            least = min(least, _try_choice(model, block, search, mode, cfl, as_int(0), least))
+    # The sine transform gets a try with the best mode, and with the two that gain most from it.
+    best = summary.mode
+    for k, mode in enumerate((best, as_int(SMOOTH), best_angular)):
+        if not is_chroma and (k == 0 or not (search.is_fast or mode == best)):
+            _find_error(model, block, search.source, mode)
+            for transform in range(1, 4):
+                least = min(least, _try_choice(model, block, search, mode, as_int(0), transform, least))
+
+
+@kernel(fast=True)
+def _find_error(model: PlaneModel, block: int, source: np.ndarray, mode: int) -> None:
+    """Leave the source minus a mode's prediction in ``model.buffers.prediction``."""
+    partition, error = model.own.partition, model.buffers.prediction
+    top, left, height, width = block_rectangle(partition.blocks, block)
+    predict_block(model.pixels, model.luma, partition, block, mode, as_int(0), model.buffers)
+    for y in range(height):
+        for x in range(width):
+            error[y, x] = source[top + y, np.uint64(left + x)] - error[y, x]
+    _pad_block(error, partition.shape[0] - top, partition.shape[1] - left, height, width)
+
+
+@kernel(fast=True)
+def _try_choice(
+    model: PlaneModel, block: int, search: ModeSearch, mode: int, cfl: int, transform: int, least: float
+) -> float:
+    """The estimated cost of coding the error that was last found. If it is below `least`, the choice is kept."""
+    network, summary, buffers = model.levels.network, model.own.summaries[block], model.buffers
+    height, width, values = model.levels.scan.height, model.levels.scan.width, search.coefficients
+    forward_transform(buffers.prediction, height, width, transform, values, buffers.scratch)
+    bits, total = mode_rate(network, mode, cfl, transform, model.plane), np.float32(0)
+    for y in range(height):
+        for x in range(width):
+            total += coefficient_cost(values[y, x] * values[y, x] * search.weights[y, x])
+    cost = total + LAMBDA_PER_SQUARED_UNIT * bits
+    if cost < least:
+        summary.mode, summary.cfl, summary.transform = mode, cfl, transform
         for y in range(height):
             for x in range(width):
-                error[y, x] = (search.source[top + y, np.uint64(left + x)] - error[y, x]) / step
-        _pad_block(error, n_rows, n_cols, height, width)
-        cfl = as_int(0)
-        while True:
-            bits = _mode_rate(network, mode) + (number_rate(network, as_int(CFL_OUTPUTS), cfl) if is_chroma else 0.0)
-            forward_dct(error, height, width, search.coefficients, buffers.scratch)
-            cost = search.rd_lambda * bits + _block_cost(search.coefficients, height, width)
-            if mode >= FIRST_ANGULAR and cost < least_angular:
-                best_angular, least_angular = mode, cost
-            if cost < least:
-                best_mode, best_cfl, least = mode, cfl, cost
-                for y in range(height):
-                    for x in range(width):
-                        buffers.coefficients[y, x] = search.coefficients[y, x]
-            if cfl or not is_chroma:
-                break
-            find_luma_error(model.luma, partition, block, mode, buffers)
-            _pad_block(buffers.luma_error, n_rows, n_cols, height, width)
-            cfl = _subtract_luma(error, buffers.luma_error, height, width, step)
-            if not cfl:
-                break
-    return best_mode, best_cfl
+                buffers.coefficients[y, x] = values[y, x]
+    return cost
 
 
 @kernel(inline=True)
-def write_mode(writer: Writer, mode: int) -> None:
-    """Write a block's prediction mode."""
-    for index in range(_n_decisions(mode)):
-        output, bit = _decision(mode, index)
+def write_mode(writer: Writer, summary: Record, is_chroma: bool) -> None:
+    """Write a block's prediction mode, and then its CfL weight or its transform."""
+    for index in range(_n_decisions(summary.mode)):
+        output, bit = _decision(summary.mode, index)
         write_decision(writer, output, bit)
+    if is_chroma:
+        write_number(writer, as_int(CFL_OUTPUTS), summary.cfl)
+    else:
+        write_decision(writer, transform_output(summary.mode, 0), summary.transform & 1)
+        write_decision(writer, transform_output(summary.mode, 1 + (summary.transform & 1)), summary.transform >> 1)
 
 
 @kernel
-def _mode_rate(network: Record, mode: int) -> float:
+def mode_rate(network: Record, mode: int, cfl: int, transform: int, plane: int) -> float:
+    """The bits that `write_mode` would take."""
     bits = 0.0
     for index in range(_n_decisions(mode)):
         output, bit = _decision(mode, index)
         bits += decision_rate(network, output, bit)
-    return bits
+    if plane:
+        return bits + number_rate(network, as_int(CFL_OUTPUTS), cfl)
+    bits += decision_rate(network, transform_output(mode, 0), transform & 1)
+    return bits + decision_rate(network, transform_output(mode, 1 + (transform & 1)), transform >> 1)
 
 
 @kernel(inline=True)
@@ -126,24 +154,19 @@ def _pad_block(block: np.ndarray, n_rows: int, n_cols: int, height: int, width: 
 
 
 @kernel(fast=True)
-def _block_cost(values: np.ndarray, height: int, width: int) -> np.float32:
-    total = np.float32(0)
-    for y in range(height):
-        for x in range(width):
-            total += coefficient_cost(values[y, x])
-    return total
-
-
-@kernel(fast=True)
-def _subtract_luma(error: np.ndarray, luma_error: np.ndarray, height: int, width: int, step: float) -> int:
-    """Find the least-squares CfL weight, in eighths, and subtract that prediction from `error`, which is in steps."""
+def _subtract_luma(model: PlaneModel, block: int, mode: int, search: ModeSearch) -> int:
+    """Find the least-squares CfL weight, in eighths, and subtract that prediction from the error last found."""
+    partition, error, luma_error = model.own.partition, model.buffers.prediction, model.buffers.luma_error
+    top, left, height, width = block_rectangle(partition.blocks, block)
+    find_luma_error(model.luma, partition, block, mode, model.buffers)
+    _pad_block(luma_error, partition.shape[0] - top, partition.shape[1] - left, height, width)
     product = energy = np.float32(1e-9)
     for y in range(height):
         for x in range(width):
             product += error[y, x] * luma_error[y, x]
             energy += luma_error[y, x] * luma_error[y, x]
-    cfl = as_int(np.rint(min(max(float(8 * step * product / energy), float(-MAX_CFL)), float(MAX_CFL))))
+    cfl = as_int(np.rint(min(max(float(8 * product / energy), float(-MAX_CFL)), float(MAX_CFL))))
     for y in range(height):
         for x in range(width):
-            error[y, x] -= np.float32(cfl / (8 * step)) * luma_error[y, x]
+            error[y, x] -= np.float32(cfl / 8) * luma_error[y, x]
     return cfl

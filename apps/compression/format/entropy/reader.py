@@ -1,5 +1,6 @@
 """The binary range decoder, and the binarisation of counts and signed numbers."""
 
+from contextlib import AbstractContextManager, nullcontext, suppress
 from typing import NamedTuple
 
 import numpy as np
@@ -51,6 +52,11 @@ def open_reader(stream: bytes, trace_length: int = 0, *, is_cut: bool = False) -
     coder.end = len(stream) if is_cut else len(stream) + SPARE_BYTES + 4
     trace = np.empty((trace_length, TRACE_COLUMNS), np.int8)
     return Reader(new_network(), coder, np.frombuffer(stream, np.uint8).copy(), trace)
+
+
+def until_cut(reader: Reader) -> AbstractContextManager[None]:
+    """A context for reading a layer that may stop short, if the stream was opened as cut."""
+    return suppress(FormatError) if reader.coder.end == len(reader.data) else nullcontext()
 
 
 @kernel

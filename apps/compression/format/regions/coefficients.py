@@ -9,6 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from sspx import kernel
+from sspx.apps.compression.format.casts import as_int
 from sspx.apps.compression.format.entropy.features import (
     ONE,
     feature_layout,
@@ -18,8 +19,8 @@ from sspx.apps.compression.format.entropy.features import (
 )
 from sspx.apps.compression.format.entropy.network import Record, load_network, predict
 from sspx.apps.compression.format.entropy.reader import NUMBER_OUTPUTS, Reader, read_number
-from sspx.apps.compression.format.header import Header
-from sspx.apps.compression.format.quantisation import qp_to_step, sample_aq_map, step_scale
+from sspx.apps.compression.format.lossy_header import LossyHeader
+from sspx.apps.compression.format.quantisation import QP_OF_UNIT_STEP, QP_PER_OFFSET, STEPS, clip_offset, qp_to_step
 from sspx.apps.compression.format.regions.cracks import CrackList
 from sspx.apps.compression.format.regions.outlines import describe_region_header
 from sspx.apps.compression.format.regions.polynomials import (
@@ -36,6 +37,7 @@ from sspx.apps.compression.format.regions.polynomials import (
 )
 
 CODING_ORDER = (1, 2, 3, 4, 5, 0)  # of the terms
+OFFSET_OUTPUTS = 4 * NUMBER_OUTPUTS  # after those of the levels
 _SAMPLED_CRACKS = 16  # at most this many of a region's cracks stand for its borders with earlier regions
 
 COEFFICIENT_FEATURES = feature_layout(
@@ -56,6 +58,9 @@ COEFFICIENT_FEATURES = feature_layout(
     luma_levels=N_TERMS,
     neighbour_levels=N_TERMS,
     neighbour_area=1,
+    is_perceptual=1,
+    qp_offset=1,  # as predicted, until it is read
+    offset_change=1,
 )
 
 
@@ -69,31 +74,21 @@ class CoefficientModel(NamedTuple):
     areas: np.ndarray
     bases: np.ndarray
     steps: np.ndarray  # each region's quantiser step
+    has_offsets: bool  # whether each region has a QP offset, which then multiplies its step
+    qp_offsets: np.ndarray
     levels: np.ndarray  # (n, C, 6)
     polynomials: np.ndarray  # (n, C, 6)
     sign_correlation: np.ndarray  # (3, 2): between the levels of each plane and of each earlier plane
     activity: np.ndarray  # (3,): a running mean of each plane's magnitudes
 
 
-def coefficient_model(
-    network: Record,
-    header: Header,
-    aq_map: np.ndarray | None,
-    regions: np.ndarray,
-    geometry: Geometry,
-    borders: CrackList,
-) -> CoefficientModel:
+def coefficient_model(network: Record, header: LossyHeader, geometry: Geometry, borders: CrackList) -> CoefficientModel:
     """The model before any level is coded. Loads the layer's network."""
-    load_network(network, "colours")
+    load_network(network, "colours", header.priors)
     features = named_features(network, COEFFICIENT_FEATURES)
     describe_region_header(features, header)
-    features.is_colour = ONE * (header.n_planes > 1)
-    areas = geometry.moments[:, 0, 0].astype(np.int64)
-    steps = np.full(len(areas), qp_to_step(header.region_qp) / header.cell)
-    if aq_map is not None:
-        steps *= step_scale(
-            np.bincount(regions.ravel(), sample_aq_map(aq_map, regions.shape, header.cell).ravel()) / areas
-        )
+    features.is_colour, features.is_perceptual = ONE * (header.n_planes > 1), ONE * header.is_perceptual
+    areas = geometry.areas
     shape = len(areas), header.n_planes, N_TERMS
     return CoefficientModel(
         network,
@@ -102,7 +97,9 @@ def coefficient_model(
         geometry.boxes,
         areas,
         orthonormal_bases(geometry.moments, RIDGE),
-        steps,
+        steps=np.full(len(areas), float(STEPS[header.region_qp]) / header.cell),
+        has_offsets=header.version > 1 and header.is_adaptive,
+        qp_offsets=np.zeros(len(areas), np.int64),
         levels=np.zeros(shape, np.int64),
         polynomials=np.zeros(shape),
         sign_correlation=np.zeros((3, 2), np.int64),
@@ -117,6 +114,8 @@ def read_coefficients(reader: Reader, model: CoefficientModel) -> None:
         for plane in range(model.levels.shape[1]):
             for term in CODING_ORDER:
                 outputs, _ = predict_coefficient(model, region, plane, term)
+                if is_offset_due(model, plane, term):
+                    change_offset(model, region, read_number(reader, as_int(OFFSET_OUTPUTS)))
                 add_coefficient(model, region, plane, term, read_number(reader, outputs))
 
 
@@ -131,6 +130,9 @@ def predict_coefficient(model: CoefficientModel, region: int, plane: int, term: 
         features.height = log_magnitude(boxes[region, LAST_ROW] - boxes[region, ORIGIN_ROW]) // 2
         features.width = log_magnitude(boxes[region, LAST_COL] - boxes[region, FIRST_COL]) // 2
         _describe_neighbours(features, cracks, plane, model.areas, levels)
+        if plane == 0:
+            model.qp_offsets[region] = _mean_offset(model.qp_offsets, cracks)
+            features.qp_offset, features.offset_change = 4 * model.qp_offsets[region], 0
     for k in range(N_TERMS):
         features.is_term[k] = ONE * (k == term)
         features.own_levels[k] = log_magnitude(levels[region, plane, k])
@@ -147,6 +149,21 @@ def predict_coefficient(model: CoefficientModel, region: int, plane: int, term: 
         prediction = _mean_jump(model.polynomials, boxes, cracks, region, plane)
         model.polynomials[region, plane, 0] += prediction
     return NUMBER_OUTPUTS * (2 * min(plane, 1) + min(term, 1)), prediction
+
+
+@kernel(inline=True)
+def is_offset_due(model: CoefficientModel, plane: int, term: int) -> bool:
+    """Whether the region's QP offset comes before this level. It is coded as a change from its neighbours'."""
+    return model.has_offsets and plane == 0 and term == CODING_ORDER[0]
+
+
+@kernel(inline=True)
+def change_offset(model: CoefficientModel, region: int, change: int) -> None:
+    """Set a region's QP offset and step, and run the network again."""
+    model.qp_offsets[region] = offset = clip_offset(model.qp_offsets[region] + change)
+    model.steps[region] *= qp_to_step(QP_OF_UNIT_STEP + QP_PER_OFFSET * offset)
+    model.features.qp_offset, model.features.offset_change = 4 * offset, 4 * clip_offset(change)
+    predict(model.network)
 
 
 @kernel(inline=True)
@@ -174,6 +191,14 @@ def _describe_neighbours(
     for i in range(len(cracks)):
         total += log_magnitude(areas[cracks[i, 0]]) // 2
     features.neighbour_area = total // max(len(cracks), 1)
+
+
+@kernel
+def _mean_offset(qp_offsets: np.ndarray, cracks: np.ndarray) -> int:
+    total = len(cracks) // 2
+    for i in range(len(cracks)):
+        total += qp_offsets[cracks[i, 0]]
+    return total // max(len(cracks), 1)
 
 
 @kernel

@@ -15,6 +15,9 @@ class CrackList(NamedTuple):
 
     starts: np.ndarray  # (n + 1,) where each region's cracks begin
     cracks: np.ndarray  # (m, 3) int32: the earlier region, and twice the row and column of the crack's middle
+    borders: np.ndarray  # (m,) the *border* of each crack: its pair of regions, numbered by their first cracks
+    sides: np.ndarray  # (borders, 2): the earlier and the later region
+    lengths: np.ndarray  # (borders,) in cracks
 
 
 def number_regions(joins_left: np.ndarray, joins_up: np.ndarray) -> np.ndarray:
@@ -49,7 +52,9 @@ def list_cracks(regions: np.ndarray, n_regions: int) -> CrackList:
     cursor, cracks = starts.copy(), np.empty((starts[-1], 3), np.int32)
     for down, at in enumerate(positions):
         _group_cracks(flat, width, at, down, cursor, cracks)
-    return CrackList(starts, cracks)
+    borders, sides = np.empty(len(cracks), np.int32), np.empty((len(cracks), 2), np.int32)
+    n_borders = _number_borders(starts, cracks, np.full(n_regions, -1, np.int32), borders, sides)
+    return CrackList(starts, cracks, borders, sides[:n_borders], np.bincount(borders))
 
 
 @kernel
@@ -62,6 +67,23 @@ def _group_cracks(
         cursor[max(first, second)] += 1
         cracks[slot, 0], cracks[slot, 1] = min(first, second), 2 * (at // width) + down
         cracks[slot, 2] = 2 * (at % width) + 1 - down
+
+
+@kernel
+def _number_borders(
+    starts: np.ndarray, cracks: np.ndarray, latest: np.ndarray, borders: np.ndarray, sides: np.ndarray
+) -> int:
+    """`latest` holds the last border in which each region was the earlier one."""
+    n_borders = 0
+    for region in range(len(starts) - 1):
+        first = n_borders
+        for i in range(starts[region], starts[region + 1]):
+            earlier = cracks[i, 0]
+            if latest[earlier] < first:
+                latest[earlier], sides[n_borders, 0], sides[n_borders, 1] = n_borders, earlier, region
+                n_borders += 1
+            borders[i] = latest[earlier]
+    return n_borders
 
 
 @kernel

@@ -21,7 +21,7 @@ from sspx.apps.compression.format.entropy.features import (
 )
 from sspx.apps.compression.format.entropy.network import Record, clear_features, load_network, predict
 from sspx.apps.compression.format.entropy.reader import NUMBER_OUTPUTS, Reader, read_count, read_decision
-from sspx.apps.compression.format.header import Header
+from sspx.apps.compression.format.lossy_header import LossyHeader
 from sspx.apps.compression.format.regions.cracks import number_regions
 
 NORTH, EAST, SOUTH, WEST = range(4)  # headings; bit 1 << NORTH of a corner says that a crack leaves it upwards
@@ -80,20 +80,20 @@ class OutlineModel(NamedTuple):
     stride: int
 
 
-def outline_model(network: Record, header: Header) -> OutlineModel:
+def outline_model(network: Record, header: LossyHeader) -> OutlineModel:
     """An empty grid. Loads the layer's network."""
     height, width = header.grid_shape
     corners = np.full((height + 1 + 2 * MARGIN, width + 1 + 2 * MARGIN), _FRAME, np.uint8)
     corners[MARGIN + 1 : MARGIN + height, MARGIN + 1 : MARGIN + width] = 0
-    load_network(network, "outlines")
+    load_network(network, "outlines", header.priors)
     start_features, features = named_features(network, START_FEATURES), named_features(network, CORNER_FEATURES)
     describe_region_header(features, header)
     branches = np.empty((corners.size, 5), np.int64)  # one per corner at most; few of these pages are ever touched
     return OutlineModel(network, start_features, features, corners.ravel(), branches, height, width, corners.shape[1])
 
 
-def describe_region_header(features: Record, header: Header) -> None:
-    """The features that both of the region layer's networks take from the header."""
+def describe_region_header(features: Record, header: LossyHeader) -> None:
+    """The features that all of the region layer's networks take from the header."""
     features.cell, features.softness, features.qp = 4 * header.cell, 2 * header.softness, qp_feature(header.region_qp)
 
 
@@ -103,7 +103,7 @@ def traced_regions(model: OutlineModel) -> np.ndarray:
     return number_regions(corners & 1 << SOUTH == 0, corners & 1 << EAST == 0)
 
 
-def read_outlines(reader: Reader, header: Header) -> np.ndarray:
+def read_outlines(reader: Reader, header: LossyHeader) -> np.ndarray:
     """The region of each cell."""
     model = outline_model(reader.network, header)
     _read_components(reader, model)

@@ -26,6 +26,10 @@ class Geometry(NamedTuple):
     boxes: np.ndarray  # (n, 5) int64: the origin and the bounding box
     moments: np.ndarray  # (n, 5, 5): the sums of y**i * x**j, for i + j <= 4
 
+    @property
+    def areas(self) -> np.ndarray:
+        return self.moments[:, 0, 0].astype(np.int64)
+
 
 def measure_geometry(regions: np.ndarray, n_regions: int) -> Geometry:
     """Boxes and moments of regions numbered 0 to `n_regions` - 1."""

@@ -1,4 +1,4 @@
-"""The blocks of one plane of the residual: the context of their prediction modes, and their reconstruction."""
+"""The blocks of one plane of the residual: the context of their modes and QP offsets, and their reconstruction."""
 
 from typing import NamedTuple
 
@@ -14,6 +14,8 @@ from sspx.apps.compression.format.entropy.features import (
     signed_log_magnitude,
 )
 from sspx.apps.compression.format.entropy.network import Record, clear_features, predict, record_type
+from sspx.apps.compression.format.entropy.reader import NUMBER_OUTPUTS
+from sspx.apps.compression.format.quantisation import QP_PER_OFFSET, clip_offset, qp_to_step
 from sspx.apps.compression.format.residual.intra import (
     FIRST_ANGULAR,
     N_MODES,
@@ -28,16 +30,21 @@ from sspx.apps.compression.format.residual.levels import (
     LEFT,
     LEVEL_FEATURES,
     LEVEL_PAD,
+    N_LEVEL_OUTPUTS,
     LevelModel,
 )
 from sspx.apps.compression.format.residual.partition import BlockPartition, block_rectangle
 from sspx.apps.compression.format.residual.setup import outline_features
-from sspx.apps.compression.format.residual.transform import MIN_SIDE, inverse_dct
+from sspx.apps.compression.format.residual.transform import BANDS, MIN_SIDE, inverse_transform
 
 IS_PREDICTED_OUTPUT = CODED_BLOCK_OUTPUT + 1
 IS_ANGULAR_OUTPUT = IS_PREDICTED_OUTPUT + 1  # node j of the binary tree of directions has this output plus j
 CFL_OUTPUTS = IS_PREDICTED_OUTPUT + N_MODES
+OFFSET_OUTPUTS = N_LEVEL_OUTPUTS
+_TRANSFORM_OUTPUTS = OFFSET_OUTPUTS + NUMBER_OUTPUTS  # three for each of four kinds of mode
+MATRIX_OUTPUTS = _TRANSFORM_OUTPUTS + 12
 MAX_CFL = 8  # in eighths
+_MAX_COEFFICIENT = np.float32(65536)  # far above any picture's, so that all sums stay finite
 
 _NEIGHBOUR_FEATURES = feature_layout(mode=3, cfl=1, coded_density=1, level_density=1)
 BLOCK_FEATURES = feature_layout(
@@ -53,10 +60,22 @@ BLOCK_FEATURES = feature_layout(
     outlines=2,
     mode=3,
     level=LEVEL_FEATURES,
+    is_sine=2,
+    qp_offset=1,  # as predicted, until it is read
+    offset_change=1,
+    other_offsets=4,  # less the prediction: above, left and the region's; and the co-located block's change
+    is_perceptual=1,
 )
 _CFL = feature_index(BLOCK_FEATURES, "cfl")
-# `n_coded` is the number of scan positions that were coded, and `magnitude` the sum of the clipped levels' magnitudes.
-BLOCK_SUMMARY = record_type(mode=np.int64, cfl=np.int64, n_coded=np.int64, magnitude=np.int64)
+BLOCK_SUMMARY = record_type(
+    mode=np.int64,
+    cfl=np.int64,
+    transform=np.int64,
+    qp_offset=np.int64,
+    offset_change=np.int64,  # from its prediction
+    n_coded=np.int64,  # the scan positions that were coded
+    magnitude=np.int64,  # the sum of the clipped levels' magnitudes
+)
 
 
 class CodedBlocks(NamedTuple):
@@ -75,7 +94,10 @@ class PlaneModel(NamedTuple):
     own: CodedBlocks
     previous: CodedBlocks  # of the previous plane; not used for luma
     outline_sums: np.ndarray
-    steps: np.ndarray
+    qp: int
+    qp_offsets: np.ndarray  # as in `ResidualSetup`
+    has_offsets: bool  # whether each block has a QP offset of its own
+    is_perceptual: bool
     pixels: np.ndarray  # float32, padded
     luma: np.ndarray
     buffers: BlockBuffers
@@ -99,45 +121,75 @@ def start_block(model: PlaneModel, block: int) -> bool:
     _describe_neighbour(features.colocated, rectangles[COLOCATED], model.previous, row if model.plane else none, col)
     scan.height, scan.width = height, width
     scan.has_colocated = rectangles[COLOCATED, 2] == height and rectangles[COLOCATED, 3] == width
+    features.is_perceptual = ONE * model.is_perceptual
+    model.own.summaries[block].qp_offset = _predict_offset(model, top // MIN_SIDE, left // MIN_SIDE, row, col)
     predict(model.levels.network)
     return True
 
 
 @kernel(inline=True)
-def describe_prediction(features: Record, mode: int, cfl: int) -> None:
-    """Add the block's own prediction to the context of its levels."""
-    _describe_mode(features.mode, mode)
-    features.cfl = log_magnitude(cfl)
-
-
-@kernel
-def block_step(steps: np.ndarray, blocks: np.ndarray, block: int) -> np.float32:
-    """A block's quantiser step: that of the unit at its centre."""
-    top, left, height, width = block_rectangle(blocks, block)
-    return steps[(top + height // 2) // MIN_SIDE, (left + width // 2) // MIN_SIDE]
+def transform_output(mode: int, decided: int) -> int:
+    """The output for the transform's bit 0 if `decided` is 0, or else for its bit 1, given bit 0 as `decided` - 1."""
+    return _TRANSFORM_OUTPUTS + 3 * (min(mode, FIRST_ANGULAR) + (mode >= FIRST_ANGULAR + 8)) + decided
 
 
 @kernel(inline=True)
-def reconstruct_block(model: PlaneModel, block: int, mode: int, cfl: int, n_coded: int) -> None:
+def describe_block(features: Record, summary: Record) -> None:
+    """Apply the change to a block's QP offset, and add all its choices to the context of its levels."""
+    _describe_mode(features.mode, summary.mode)
+    features.cfl = log_magnitude(summary.cfl)
+    features.is_sine[0], features.is_sine[1] = ONE * (summary.transform & 1), ONE * (summary.transform >> 1)
+    summary.qp_offset = clip_offset(summary.qp_offset + summary.offset_change)
+    features.qp_offset, features.offset_change = 4 * summary.qp_offset, 4 * summary.offset_change
+
+
+@kernel(inline=True)
+def coefficient_step(scan: Record, qp: int, u: int, v: int) -> np.float32:
+    """The quantiser step of one frequency of the block that is being scanned."""
+    return qp_to_step(qp + scan.matrix[BANDS[np.uint64(scan.height + u), np.uint64(scan.width + v)]])
+
+
+@kernel(inline=True)
+def reconstruct_block(model: PlaneModel, block: int) -> None:
     """Add a block's prediction and its dequantised, inverse-transformed levels to the plane. Keep it as context."""
     partition, summary, buffers = model.own.partition, model.own.summaries[block], model.buffers
     top, left, height, width = block_rectangle(partition.blocks, block)
-    summary.mode, summary.cfl, summary.n_coded = mode, cfl, n_coded
+    mode, cfl, summary.magnitude = summary.mode, summary.cfl, 0
     if mode != NO_PREDICTION or cfl:
         predict_block(model.pixels, model.luma, partition, block, mode, cfl, buffers)
         _add_block(buffers.prediction, top, left, height, width, model.pixels)
-    if n_coded:
-        scan, step, magnitude = model.levels.scan, block_step(model.steps, partition.blocks, block), 0
+    if summary.n_coded:
+        scan, qp, magnitude = model.levels.scan, model.qp + QP_PER_OFFSET * summary.qp_offset, 0
         n_rows, n_cols, levels = scan.max_u + 1, scan.max_v + 1, scan.levels
         for u in range(n_rows):
             for v in range(n_cols):
                 level = levels[u + LEVEL_PAD, v + LEVEL_PAD]
-                buffers.coefficients[u, v] = level * step
+                value = np.float32(level) * coefficient_step(scan, qp, u, v) if level else np.float32(0)
+                buffers.coefficients[u, v] = min(max(value, -_MAX_COEFFICIENT), _MAX_COEFFICIENT)
                 model.levels.plane_levels[top + u, np.uint64(left + v)] = min(max(level, -127), 127)
                 magnitude += min(abs(level), 127)
         summary.magnitude = magnitude
-        inverse_dct(buffers.coefficients, height, width, n_rows, n_cols, buffers.scratch)
+        inverse_transform(buffers.coefficients, height, width, summary.transform, n_rows, n_cols, buffers.scratch)
         _add_block(buffers.coefficients, top, left, height, width, model.pixels)
+
+
+@kernel(inline=True)
+def _predict_offset(model: PlaneModel, top: int, left: int, row: int, col: int) -> int:
+    """The QP offset expected of a block, from the units at its corner and its centre. Sets the features for it."""
+    features, own, regional = model.features, model.own, as_int(model.qp_offsets[row, col])
+    if not model.has_offsets:
+        return regional
+    above = own.summaries[own.partition.block_map[top - 1, col]].qp_offset if top else regional
+    beside = own.summaries[own.partition.block_map[row, left - 1]].qp_offset if left else above
+    above = above if top else beside
+    predicted = above + beside + (regional > above) >> 1
+    colocated = model.previous.summaries[model.previous.partition.block_map[row, col]].offset_change
+    features.qp_offset = 4 * predicted
+    for k, other in enumerate(
+        (above - predicted, beside - predicted, regional - predicted, colocated * (model.plane > 0))
+    ):
+        features.other_offsets[k] = 4 * other
+    return predicted
 
 
 @kernel

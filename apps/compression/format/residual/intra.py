@@ -88,7 +88,7 @@ def gather_references(plane: np.ndarray, partition: BlockPartition, block: int, 
         )
 
 
-@kernel(fast=True)
+@kernel
 def intra_predict(references: np.ndarray, height: int, width: int, mode: int, out: np.ndarray) -> None:
     """Fill the top left of the 64 x 64 array `out`."""
     if mode == NO_PREDICTION:
@@ -101,28 +101,29 @@ def intra_predict(references: np.ndarray, height: int, width: int, mode: int, ou
         slope = _SLOPES[mode - FIRST_ANGULAR]
         for y in range(height):
             for x in range(width):
-                out[y, x] = _interpolate(references, _TOP_LEFT - _reference_position(x, y, slope))
+                out[y, x] = _interpolate(references, np.float32(_TOP_LEFT) - _reference_position(x, y, slope))
     else:
         slope = _SLOPES[N_MODES - mode]
         for y in range(height):
             for x in range(width):
-                out[y, x] = _interpolate(references, _TOP_LEFT + _reference_position(y, x, slope))
+                out[y, x] = _interpolate(references, np.float32(_TOP_LEFT) + _reference_position(y, x, slope))
 
 
-@kernel(fast=True)
+@kernel
 def _reference_position(depth: int, along: int, slope: np.float32) -> np.float32:
     """Project a pixel on to the references: its distance from the corner along the main side, negative on the other."""
-    position = np.float32(along + 1) + np.float32(depth + 1) * slope
+    position = np.float32(np.int32(along + 1)) + np.float32(np.int32(depth + 1)) * slope
     return position if position >= 0 else -position / slope
 
 
-@kernel(fast=True, inline=True)
-def _interpolate(references: np.ndarray, position: float) -> float:
-    index = np.uint32(position)
-    return references[index] + np.float32(position - index) * (references[index + np.uint32(1)] - references[index])
+@kernel(inline=True)
+def _interpolate(references: np.ndarray, position: np.float32) -> np.float32:
+    index = np.uint32(np.int32(position))
+    fraction = position - np.float32(np.int32(position))
+    return references[index] + fraction * (references[index + np.uint32(1)] - references[index])
 
 
-@kernel(fast=True)
+@kernel
 def _predict_smooth(references: np.ndarray, height: int, width: int, out: np.ndarray) -> None:
     """Blend the two sides by inverse distance. Each side's variation about its mean decays within a few pixels."""
     above = beside = np.float32(0)

@@ -3,34 +3,40 @@
 Luma has its own block partition, and the two chroma planes share theirs.
 """
 
-from collections.abc import Iterator
 from typing import NamedTuple
 
 import numpy as np
 
 from sspx import kernel
 from sspx.apps.compression.format.casts import as_int
-from sspx.apps.compression.format.entropy.features import named_features
-from sspx.apps.compression.format.entropy.network import Record, load_network
-from sspx.apps.compression.format.entropy.reader import Reader, read_decision, read_number
+from sspx.apps.compression.format.entropy.features import ONE, feature_index, named_features
+from sspx.apps.compression.format.entropy.network import Record, clear_features, load_network, predict
+from sspx.apps.compression.format.entropy.reader import Reader, read_decision, read_number, until_cut
+from sspx.apps.compression.format.quantisation import clip_offset
 from sspx.apps.compression.format.residual.blocks import (
     BLOCK_FEATURES,
     BLOCK_SUMMARY,
     CFL_OUTPUTS,
     IS_ANGULAR_OUTPUT,
     IS_PREDICTED_OUTPUT,
+    MATRIX_OUTPUTS,
     MAX_CFL,
+    OFFSET_OUTPUTS,
     CodedBlocks,
     PlaneModel,
-    describe_prediction,
+    describe_block,
     reconstruct_block,
     start_block,
+    transform_output,
 )
 from sspx.apps.compression.format.residual.intra import FIRST_ANGULAR, NO_PREDICTION, SMOOTH, block_buffers
 from sspx.apps.compression.format.residual.levels import SCAN, LevelModel, read_levels
-from sspx.apps.compression.format.residual.partition import BlockPartition, read_partition
+from sspx.apps.compression.format.residual.partition import BlockPartition, read_block_partition
 from sspx.apps.compression.format.residual.setup import ResidualSetup, describe_setup, padded_shape
+from sspx.apps.compression.format.residual.transform import N_BANDS
 
+KNOT_SPACING, MAX_MATRIX = 16, 63  # a quantisation matrix is linear between knots, one to each octave of frequency
+N_KNOTS = N_BANDS // KNOT_SPACING + 1
 _BATCH_BLOCKS = 2048  # between batches, Python can answer Ctrl-C
 
 
@@ -43,12 +49,17 @@ class Residual(NamedTuple):
 
 def read_residual(reader: Reader, setup: ResidualSetup) -> Residual:
     """Read the block partitions, and then each plane's blocks."""
-    partitions = [read_partition(reader, setup, None)]
-    if setup.n_planes > 1:
-        partitions.append(read_partition(reader, setup, partitions[0]))
+    partitions = [read_block_partition(reader, setup, None)]
+    if setup.header.n_planes > 1:
+        partitions.append(read_block_partition(reader, setup, partitions[0]))
     residual, models = plane_models(reader.network, setup, partitions)
-    for model, first, last in block_batches(models):
-        _read_blocks(reader, model, first, last)
+    with until_cut(reader):
+        for model in models:
+            if model.has_offsets:
+                changes = [read_number(reader, predict_knot(model, knot)) for knot in range(N_KNOTS)]
+                set_matrix(model, np.cumsum(changes))
+            for first, last in block_batches(model):
+                _read_blocks(reader, model, first, last)
     return residual
 
 
@@ -56,13 +67,15 @@ def plane_models(
     network: Record, setup: ResidualSetup, partitions: list[BlockPartition]
 ) -> tuple[Residual, list[PlaneModel]]:
     """An empty residual, and the models that fill it in. Loads the layer's network."""
-    load_network(network, "levels")
+    header = setup.header
+    load_network(network, "levels", header.priors)
     features = named_features(network, BLOCK_FEATURES)
     describe_setup(features, setup)
-    pixels = np.zeros((setup.n_planes, *padded_shape(setup.shape)), np.float32)
+    pixels = np.zeros((header.n_planes, *padded_shape(header.shape)), np.float32)
     levels, scan, buffers = np.zeros(pixels.shape, np.int8), np.zeros(1, SCAN)[0], block_buffers()
+    scan.has_trellis = header.version > 1
     models: list[PlaneModel] = []
-    for plane in range(setup.n_planes):
+    for plane in range(header.n_planes):
         partition = partitions[min(plane, 1)]
         own = CodedBlocks(partition, np.zeros(len(partition.blocks), BLOCK_SUMMARY))
         model = PlaneModel(
@@ -72,32 +85,58 @@ def plane_models(
             own,
             models[-1].own if plane else own,
             setup.outline_sums,
-            setup.steps,
+            header.residual_qp or 0,
+            setup.qp_offsets,
+            header.version > 1 and header.is_adaptive,
+            header.is_perceptual,
             pixels[plane],
             pixels[0],
             buffers,
         )
         models.append(model)
-    return Residual(pixels[:, : setup.shape[0], : setup.shape[1]], models[0].own), models
+    return Residual(pixels[:, : header.shape[0], : header.shape[1]], models[0].own), models
 
 
-def block_batches(models: list[PlaneModel]) -> Iterator[tuple[PlaneModel, int, int]]:
-    """In coding order, each plane with the ranges of blocks that one call of a kernel codes."""
-    for model in models:
-        n_blocks = len(model.own.summaries)
-        for first in range(0, n_blocks, _BATCH_BLOCKS):
-            yield model, first, min(first + _BATCH_BLOCKS, n_blocks)
+def predict_knot(model: PlaneModel, knot: int) -> int:
+    """Run the network for a knot of a plane's quantisation matrix. Returns the outputs for its change from the last."""
+    features = model.features
+    clear_features(model.levels.network, feature_index(BLOCK_FEATURES, "height"))
+    features.is_chroma, features.level.matrix = [ONE * (model.plane == 1), ONE * (model.plane == 2)], 8 * knot
+    features.is_perceptual = ONE * model.is_perceptual
+    predict(model.levels.network)
+    return MATRIX_OUTPUTS
+
+
+def set_matrix(model: PlaneModel, knots: np.ndarray) -> None:
+    """Interpolate the quantisation matrix for the plane that is about to be coded."""
+    knot, fraction = np.divmod(np.arange(N_BANDS), KNOT_SPACING)
+    knots = knots.clip(-MAX_MATRIX, MAX_MATRIX)
+    between = knots[knot] * (KNOT_SPACING - fraction) + knots[knot + 1] * fraction
+    model.levels.scan.matrix = (between + KNOT_SPACING // 2) // KNOT_SPACING
+
+
+def block_batches(model: PlaneModel) -> list[tuple[int, int]]:
+    """The ranges of blocks that one call of a kernel codes."""
+    n_blocks = len(model.own.summaries)
+    return [(first, min(first + _BATCH_BLOCKS, n_blocks)) for first in range(0, n_blocks, _BATCH_BLOCKS)]
 
 
 @kernel
 def _read_blocks(reader: Reader, model: PlaneModel, first: int, last: int) -> None:
     for block in range(first, last):
         if start_block(model, block):
-            mode, cfl = _read_mode(reader), as_int(0)
+            summary = model.own.summaries[block]
+            summary.mode = mode = _read_mode(reader)
             if model.plane:
-                cfl = min(max(read_number(reader, as_int(CFL_OUTPUTS)), -MAX_CFL), MAX_CFL)
-            describe_prediction(model.features, mode, cfl)
-            reconstruct_block(model, block, mode, cfl, read_levels(reader, model.levels))
+                summary.cfl = min(max(read_number(reader, as_int(CFL_OUTPUTS)), -MAX_CFL), MAX_CFL)
+            elif model.levels.scan.has_trellis:
+                is_sine = read_decision(reader, transform_output(mode, 0))
+                summary.transform = is_sine + 2 * read_decision(reader, transform_output(mode, 1 + is_sine))
+            if model.has_offsets:
+                summary.offset_change = clip_offset(read_number(reader, as_int(OFFSET_OUTPUTS)))
+            describe_block(model.features, summary)
+            summary.n_coded = read_levels(reader, model.levels)
+            reconstruct_block(model, block)
 
 
 @kernel(inline=True)

@@ -3,6 +3,10 @@
 Levels are scanned from low frequencies to high, and each that is not zero is followed by an end-of-block flag. The
 context is the levels nearby in the block, and those of the same frequency in its three *neighbours*: the block above,
 the block to the left, and the co-located block of the previous plane.
+
+Version 2 uses trellis-coded quantisation (Marcellin and Fischer, 1990). One quantiser has the even levels, and another
+has the odd levels and 0. The stream holds an *index* into one of them, and the parities of the indices so far choose
+which. An encoder that plans ahead gets nearly the accuracy of all the levels for the rate of half of them.
 """
 
 from typing import NamedTuple
@@ -14,11 +18,15 @@ from sspx.apps.compression.format.casts import as_int
 from sspx.apps.compression.format.entropy.features import ONE, feature_layout, log_magnitude, signed_log_magnitude
 from sspx.apps.compression.format.entropy.network import Record, predict, record_type
 from sspx.apps.compression.format.entropy.reader import NUMBER_OUTPUTS, Reader, read_decision, read_number
-from sspx.apps.compression.format.residual.transform import MAX_SIDE, scan_position
+from sspx.apps.compression.format.residual.transform import BANDS, MAX_SIDE, N_BANDS, scan_position
 
 ABOVE, LEFT, COLOCATED = range(3)  # the neighbours
 _END_OUTPUTS = 2 * NUMBER_OUTPUTS  # after the DC level's outputs and the AC levels'
 CODED_BLOCK_OUTPUT = _END_OUTPUTS + 3
+_ODD_OUTPUTS = 82  # for the odd quantiser: its AC outputs, and then its end-of-block outputs
+N_LEVEL_OUTPUTS = _ODD_OUTPUTS + NUMBER_OUTPUTS + 3
+# Ungerboeck's trellis of eight states. The next state, by state and parity; odd states use the odd quantiser.
+NEXT_STATE = np.array([(0, 2), (5, 7), (1, 3), (4, 6), (2, 0), (7, 5), (3, 1), (6, 4)])
 LEVEL_PAD = 2  # rows and columns of zeros above and to the left of a block's levels
 _ZERO_RUN_STRIDE = 4  # in a run of zeros among zeros, the network only runs this often
 
@@ -42,9 +50,13 @@ LEVEL_FEATURES = feature_layout(
     neighbour_energy=3,
     expected_level=1,
     colocated_level=1,
+    matrix=1,
+    activity=1,
 )
 # The state of one block's scan. A rectangle is top, left, height and width.
 SCAN = record_type(
+    has_trellis=np.int64,
+    matrix=(np.int64, N_BANDS),  # the plane's quantisation matrix: what each band adds to the QP
     height=np.int64,
     width=np.int64,
     neighbours=(np.int64, (3, 4)),  # rectangles; of height 0 where there is no block or it has no levels
@@ -53,6 +65,7 @@ SCAN = record_type(
     sign_correlation=np.int64,  # between its levels and this block's
     n_nonzero=np.int64,
     zero_run=np.int64,
+    activity=np.int64,  # a running mean of the magnitudes
     max_u=np.int64,  # the highest frequencies with a level that is not zero
     max_v=np.int64,
     is_sparse=np.int64,  # whether the current position has only zeros beside it
@@ -76,15 +89,18 @@ class LevelModel(NamedTuple):
 def read_levels(reader: Reader, model: LevelModel) -> int:
     """Read a block's levels into ``model.scan``. Returns how many positions of the scan were coded."""
     start_scan(model)
-    n_positions = model.scan.height * model.scan.width
-    for index in range(n_positions):
-        u, v, outputs = predict_level(model, index)
-        if index == 0 and not read_decision(reader, as_int(CODED_BLOCK_OUTPUT)):
+    n_positions, state = model.scan.height * model.scan.width, 0
+    for position in range(n_positions):
+        u, v = predict_level(model, position)
+        if position == 0 and not read_decision(reader, as_int(CODED_BLOCK_OUTPUT)):
             return 0
-        level = read_number(reader, outputs)
+        is_odd = state & 1
+        level = index = read_number(reader, index_outputs(position, is_odd))
+        if model.scan.has_trellis:
+            level, state = index_to_level(index, is_odd), NEXT_STATE[state, index & 1]
         store_level(model.scan, u, v, level)
-        if level and read_decision(reader, end_output(level)):
-            return index + 1
+        if index and read_decision(reader, end_output(index, is_odd)):
+            return position + 1
     return n_positions
 
 
@@ -93,6 +109,7 @@ def start_scan(model: LevelModel) -> None:
     """Forget all levels. The block's size and neighbours are already in ``model.scan``."""
     scan = model.scan
     scan.sign_correlation = scan.n_nonzero = scan.zero_run = scan.max_u = scan.max_v = scan.is_sparse = 0
+    scan.activity = 0
     levels, row_sums, column_sums, width = scan.levels, scan.row_sums, scan.column_sums, scan.width
     for y in range(scan.height + LEVEL_PAD + 1):
         for x in range(width + LEVEL_PAD + 1):
@@ -103,10 +120,10 @@ def start_scan(model: LevelModel) -> None:
 
 
 @kernel
-def predict_level(model: LevelModel, index: int) -> tuple[int, int, int]:
-    """Run the network for a position of the scan, if that is due. Returns (u, v) and the level's first output."""
+def predict_level(model: LevelModel, position: int) -> tuple[int, int]:
+    """Run the network for a position of the scan, if that is due. Returns its frequency (u, v)."""
     scan, levels = model.scan, model.scan.levels
-    u, v = scan_position(scan.height, scan.width, index)
+    u, v = scan_position(scan.height, scan.width, position)
     y, x = u + LEVEL_PAD, v + LEVEL_PAD
     scan.colocated = 0
     if scan.has_colocated:
@@ -114,16 +131,17 @@ def predict_level(model: LevelModel, index: int) -> tuple[int, int, int]:
     was_sparse = scan.is_sparse
     scan.is_sparse = min(u, v) > 0 and not (levels[y - 1, x] | levels[y, x - 1] | levels[y - 1, x - 1] | scan.colocated)
     if not (was_sparse and scan.is_sparse and scan.zero_run % _ZERO_RUN_STRIDE):
-        _describe_position(model, index, u, v)
+        _describe_position(model, position, u, v)
         _describe_near_levels(model.features, levels, y, x)
         predict(model.network)
-    return u, v, NUMBER_OUTPUTS * min(index, 1)
+    return u, v
 
 
 @kernel
 def store_level(scan: Record, u: int, v: int, level: int) -> None:
     """Keep a level as context."""
     scan.zero_run += 1
+    scan.activity += 16 * min(abs(level), 255) - (scan.activity + 7 >> 3)
     if level:
         scan.levels[u + LEVEL_PAD, v + LEVEL_PAD] = level
         scan.n_nonzero, scan.zero_run = scan.n_nonzero + 1, 0
@@ -134,17 +152,29 @@ def store_level(scan: Record, u: int, v: int, level: int) -> None:
 
 
 @kernel(inline=True)
-def end_output(level: int) -> int:
-    """The output for the end-of-block flag after a level that is not zero."""
-    return _END_OUTPUTS + min(abs(level), 3) - 1
+def index_to_level(index: int, is_odd: int) -> int:
+    """The level that an index stands for in the even or the odd quantiser."""
+    return 2 * index - is_odd * np.sign(index)
+
+
+@kernel(inline=True)
+def index_outputs(position: int, is_odd: int) -> int:
+    """The first output for an index."""
+    return _ODD_OUTPUTS if is_odd else NUMBER_OUTPUTS * min(position, 1)
+
+
+@kernel(inline=True)
+def end_output(index: int, is_odd: int) -> int:
+    """The output for the end-of-block flag after an index that is not zero."""
+    return (_ODD_OUTPUTS + NUMBER_OUTPUTS if is_odd else _END_OUTPUTS) + min(abs(index), 3) - 1
 
 
 @kernel
-def _describe_position(model: LevelModel, index: int, u: int, v: int) -> None:
+def _describe_position(model: LevelModel, position: int, u: int, v: int) -> None:
     features, scan = model.features, model.scan
     scaled_u, scaled_v = u * MAX_SIDE // scan.height, v * MAX_SIDE // scan.width  # as in a block of 64 x 64
     features.u, features.v = log_magnitude(u), log_magnitude(v)
-    features.scan_index, features.frequency = log_magnitude(index) // 2, log_magnitude(scaled_u + scaled_v)
+    features.scan_index, features.frequency = log_magnitude(position) // 2, log_magnitude(scaled_u + scaled_v)
     features.n_nonzero, features.zero_run = log_magnitude(scan.n_nonzero), log_magnitude(scan.zero_run)
     features.beyond_u, features.beyond_v = signed_log_magnitude(scan.max_u - u), signed_log_magnitude(scan.max_v - v)
     features.row_sum, features.column_sum = log_magnitude(scan.row_sums[u]), log_magnitude(scan.column_sums[v])
@@ -165,6 +195,8 @@ def _describe_position(model: LevelModel, index: int, u: int, v: int) -> None:
         features.neighbour_energy[k] = log_magnitude(total)
     features.expected_level = signed_log_magnitude(scan.colocated * min(max(scan.sign_correlation, -3), 3))
     features.colocated_level = log_magnitude(2 * scan.colocated)
+    features.matrix = scan.matrix[BANDS[scan.height + u, scan.width + v]]
+    features.activity = log_magnitude(scan.activity >> 3)
 
 
 @kernel

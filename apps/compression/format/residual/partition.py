@@ -36,6 +36,7 @@ PARTITION_FEATURES = feature_layout(
     neighbour_sizes=(4, 2),
     luma_sizes=(4, 2),
     quarter_outlines=(4, 2),
+    is_perceptual=1,
 )
 
 
@@ -67,20 +68,20 @@ def block_rectangle(blocks: np.ndarray, block: int) -> tuple[int, int, int, int]
 
 def partition_model(network: Record, setup: ResidualSetup, luma: BlockPartition | None) -> PartitionModel:
     """The model for luma's partition, or given that, for chroma's. Loads the layer's network."""
-    load_network(network, "cuts")
+    load_network(network, "cuts", setup.header.priors)
     features = named_features(network, PARTITION_FEATURES)
     describe_setup(features, setup)
     features.is_chroma = ONE * (luma is not None)
-    block_map = np.zeros(setup.steps.shape, np.int32)
-    partition = BlockPartition(np.zeros((block_map.size, 4), np.int64), block_map, setup.shape)
-    (height, width), (size_y, size_x) = padded_shape(setup.shape), superblock_shape(setup.shape)
+    block_map = np.zeros(setup.qp_offsets.shape, np.int32)
+    partition = BlockPartition(np.zeros((block_map.size, 4), np.int64), block_map, setup.header.shape)
+    (height, width), (size_y, size_x) = padded_shape(setup.header.shape), superblock_shape(setup.header.shape)
     corners = np.mgrid[:height:size_y, :width:size_x].reshape(2, -1).T[::-1]
-    stack = np.full((len(corners) + _MAX_DEPTH, 5), (0, 0, size_y, size_x, -1), np.int64)
+    stack = np.full((len(corners) + _MAX_DEPTH + 1, 5), (0, 0, size_y, size_x, -1), np.int64)
     stack[: len(corners), :2] = corners
     return PartitionModel(network, features, setup.outline_sums, partition, luma or partition, stack, len(corners))
 
 
-def read_partition(reader: Reader, setup: ResidualSetup, luma: BlockPartition | None) -> BlockPartition:
+def read_block_partition(reader: Reader, setup: ResidualSetup, luma: BlockPartition | None) -> BlockPartition:
     """Read luma's partition, or given that, chroma's."""
     model = partition_model(reader.network, setup, luma)
     return model.partition._replace(blocks=model.partition.blocks[: _read_splits(reader, model)])

@@ -7,8 +7,8 @@ import numpy as np
 from sspx import kernel
 from sspx.apps.compression.format.entropy.features import ONE, log_magnitude, qp_feature
 from sspx.apps.compression.format.entropy.network import Record
-from sspx.apps.compression.format.header import Header
-from sspx.apps.compression.format.quantisation import qp_to_step, sample_aq_map, step_scale
+from sspx.apps.compression.format.lossy_header import LossyHeader
+from sspx.apps.compression.format.quantisation import sample_grid, sample_offset_map
 from sspx.apps.compression.format.regions.cracks import crack_position
 from sspx.apps.compression.format.regions.layer import RegionLayer
 from sspx.apps.compression.format.residual.transform import MAX_SIDE, MIN_SIDE
@@ -17,11 +17,9 @@ from sspx.apps.compression.format.residual.transform import MAX_SIDE, MIN_SIDE
 class ResidualSetup(NamedTuple):
     """Maps have one entry for each 4 x 4 *unit* of the padded picture."""
 
-    shape: tuple[int, int]  # the coded size
-    n_planes: int
-    qp: int
+    header: LossyHeader
     has_outlines: bool
-    steps: np.ndarray  # float32: the quantiser step of each unit
+    qp_offsets: np.ndarray  # int8: that of the region at each unit, or version 1's map
     outline_sums: np.ndarray  # summed-area tables of the length of vertical and of horizontal outline in each unit
 
 
@@ -37,27 +35,22 @@ def padded_shape(shape: tuple[int, int]) -> tuple[int, int]:
     return height, width
 
 
-def residual_setup(header: Header, aq_map: np.ndarray | None, layer: RegionLayer) -> ResidualSetup:
-    """The setup for a residual over a region layer."""
-    steps = unit_steps(header.coded_shape, header.residual_qp, aq_map)
-    outline_sums = np.zeros((2, steps.shape[0] + 1, steps.shape[1] + 1), np.int32)
-    _sum_outlines(layer.borders.cracks, header.cell, outline_sums)
-    has_outlines = len(layer.polynomials) > 1
-    return ResidualSetup(header.coded_shape, header.n_planes, header.residual_qp, has_outlines, steps, outline_sums)
-
-
-def unit_steps(shape: tuple[int, int], qp: int, aq_map: np.ndarray | None) -> np.ndarray:
-    """The quantiser step of each unit."""
-    height, width = padded_shape(shape)
-    steps = np.full((height // MIN_SIDE, width // MIN_SIDE), qp_to_step(qp), np.float32)
-    if aq_map is not None:
-        steps *= step_scale(sample_aq_map(aq_map, steps.shape, MIN_SIDE))
-    return steps
+def residual_setup(header: LossyHeader, layer: RegionLayer, offset_map: np.ndarray | None = None) -> ResidualSetup:
+    """The setup for a residual over a region layer. `offset_map` is version 1's."""
+    units = tuple(side // MIN_SIDE for side in padded_shape(header.shape))
+    if offset_map is None:
+        qp_offsets = layer.qp_offsets[sample_grid(layer.partition.regions, header.cell, units, MIN_SIDE)]
+    else:
+        qp_offsets = sample_offset_map(offset_map, units, MIN_SIDE)
+    outline_sums = np.zeros((2, units[0] + 1, units[1] + 1), np.int32)
+    _sum_outlines(layer.partition.cracks.cracks, header.cell, outline_sums)
+    return ResidualSetup(header, len(layer.polynomials) > 1, qp_offsets.astype(np.int8), outline_sums)
 
 
 def describe_setup(features: Record, setup: ResidualSetup) -> None:
     """The features that both of the residual's networks take from the setup."""
-    features.has_outlines, features.qp = ONE * setup.has_outlines, qp_feature(setup.qp)
+    features.has_outlines, features.qp = ONE * setup.has_outlines, qp_feature(setup.header.residual_qp or 0)
+    features.is_perceptual = ONE * setup.header.is_perceptual
 
 
 @kernel

@@ -1,4 +1,9 @@
-"""The discrete cosine transform (DCT) of a block, and the scan order of its coefficients."""
+"""The transforms of a block, and the scan order and frequency bands of its coefficients.
+
+Each axis takes the discrete cosine transform (DCT-II) or the discrete sine transform (DST-VII). The second suits the
+error of intra prediction, which grows away from the block's top and left. A block's *transform* has bit 0 set for the
+DST down its columns, and bit 1 for the DST along its rows.
+"""
 
 import numpy as np
 
@@ -14,18 +19,27 @@ _multiply_tile = microkernel(4, 16)
 def dct_matrix(side: int) -> np.ndarray:
     """The orthonormal DCT-II; each row is a basis function."""
     frequency, position = np.mgrid[:side, :side]
-    return (np.cos(np.pi * frequency * (position + 0.5) / side) * np.sqrt((1 + (frequency > 0)) / side)).astype(
-        np.float32
-    )
+    return _rounded(np.cos(np.pi * frequency * (position + 0.5) / side) * np.sqrt((1 + (frequency > 0)) / side))
+
+
+def dst_matrix(side: int) -> np.ndarray:
+    """The orthonormal DST-VII."""
+    frequency, position = np.mgrid[:side, :side]
+    return _rounded(np.sin(np.pi * (2 * frequency + 1) * (position + 1) / (2 * side + 1)) * np.sqrt(4 / (2 * side + 1)))
+
+
+def _rounded(matrix: np.ndarray) -> np.ndarray:
+    """Rounded so coarsely that it does not matter how a library rounds its sines."""
+    return (np.rint(matrix * 2**30) / 2**30 + 0.0).astype(np.float32)
 
 
 def _tables() -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """Matrices and their transposes, each starting at the row equal to its side; and the scans of all shapes."""
-    matrices, transposed = np.zeros((2, 2 * MAX_SIDE, MAX_SIDE), np.float32)
+    """Matrices and their transposes, starting at the rows that `_first_row` gives; and the scans of all shapes."""
+    matrices, transposed = np.zeros((2, 4 * MAX_SIDE, MAX_SIDE), np.float32)
     scans = np.zeros(4 * MAX_SIDE * MAX_SIDE, np.int16)
     for height in SIDES:
-        matrices[height : 2 * height, :height] = dct_matrix(height)
-        transposed[height : 2 * height, :height] = dct_matrix(height).T
+        for first, matrix in ((height, dct_matrix(height)), (2 * MAX_SIDE + height, dst_matrix(height))):
+            matrices[first : first + height, :height], transposed[first : first + height, :height] = matrix, matrix.T
         for width in SIDES:
             u, v = np.mgrid[:height, :width]
             order = np.argsort(u * width + v * height, axis=None, kind="stable")
@@ -33,7 +47,15 @@ def _tables() -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     return matrices, transposed, scans
 
 
+def _bands() -> np.ndarray:
+    """At (height + u, width + v), 16 log2 of the coefficient's frequency, over the lowest that a block has."""
+    frequency = np.concatenate([np.ones(MIN_SIDE, int), *((2 * np.arange(n) + 1) * MAX_SIDE // n for n in SIDES)])
+    squares, where = np.unique(np.add.outer(frequency**2, frequency**2), return_inverse=True)
+    return np.array([(int(square) ** 8).bit_length() - 9 for square in squares], np.uint8)[where].reshape(128, 128)
+
+
 _MATRICES, _TRANSPOSED, _SCANS = _tables()
+BANDS, N_BANDS = _bands(), 112  # sixteen to an octave of frequency
 
 
 @kernel
@@ -44,17 +66,26 @@ def scan_position(height: int, width: int, index: int) -> tuple[int, int]:
 
 
 @kernel
-def forward_dct(block: np.ndarray, height: int, width: int, out: np.ndarray, scratch: np.ndarray) -> None:
-    """The forward transform. All three arrays are 64 x 64, and blocks lie in their top left corner."""
-    _multiply(_MATRICES, height, block, 0, height, height, width, scratch)
-    _multiply(scratch, 0, _TRANSPOSED, width, height, width, width, out)
+def forward_transform(
+    block: np.ndarray, height: int, width: int, transform: int, out: np.ndarray, scratch: np.ndarray
+) -> None:
+    """All three arrays are 64 x 64, and blocks lie in their top left corner."""
+    _multiply(_MATRICES, _first_row(height, transform & 1), block, 0, height, height, width, scratch)
+    _multiply(scratch, 0, _TRANSPOSED, _first_row(width, transform >> 1), height, width, width, out)
 
 
 @kernel
-def inverse_dct(values: np.ndarray, height: int, width: int, n_rows: int, n_cols: int, scratch: np.ndarray) -> None:
-    """The inverse transform in place, of coefficients that are zero outside the first `n_rows` by `n_cols`."""
-    _multiply(values, 0, _MATRICES, width, n_rows, n_cols, width, scratch)
-    _multiply(_TRANSPOSED, height, scratch, 0, height, n_rows, width, values)
+def inverse_transform(
+    values: np.ndarray, height: int, width: int, transform: int, n_rows: int, n_cols: int, scratch: np.ndarray
+) -> None:
+    """In place, of coefficients that are zero outside the first `n_rows` by `n_cols`."""
+    _multiply(values, 0, _MATRICES, _first_row(width, transform >> 1), n_rows, n_cols, width, scratch)
+    _multiply(_TRANSPOSED, _first_row(height, transform & 1), scratch, 0, height, n_rows, width, values)
+
+
+@kernel(inline=True)
+def _first_row(side: int, is_sine: int) -> int:
+    return side + 2 * MAX_SIDE * is_sine
 
 
 @kernel(inline=True)

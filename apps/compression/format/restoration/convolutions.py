@@ -1,7 +1,7 @@
-"""The convolutions of the restoration network.
+"""The convolutions of the restoration network, on 16-bit integers with 10 bits of fraction.
 
-A tensor is stored row by row, each row holding one *line* for each channel. The nine taps of a convolution are then
-one matrix product over consecutive lines of memory.
+A tensor is stored row by row, each row holding one *line* for each pair of channels, with a pair in an int32. The nine
+taps of a convolution are then one matrix product over consecutive lines of memory.
 """
 
 from typing import NamedTuple
@@ -12,6 +12,7 @@ from sspx import kernel
 from sspx.apps.compression.format.casts import as_int
 from sspx.apps.compression.format.microkernel import microkernel
 
+FRACTION_BITS, LARGEST = 10, 32767
 _TILE_LINES, _TILE_COLUMNS = 4, 64  # the tile of outputs that stays in registers
 TENSOR_MARGIN = 16  # columns on the left of a tensor, a cache line; the last of them is the convolution's padding
 _multiply, _multiply_shifted = microkernel(_TILE_LINES, _TILE_COLUMNS), microkernel(_TILE_LINES, _TILE_COLUMNS, 3)
@@ -25,24 +26,53 @@ class Convolution(NamedTuple):
 
 
 def as_convolution(weights: np.ndarray, bias: np.ndarray) -> Convolution:
-    """From the weights as PyTorch stores them. Output channels are padded to whole tiles."""
-    matrix = weights.swapaxes(1, 2).reshape(len(bias), -1)  # by kernel row, channel and kernel column
-    padding = -len(bias) % _TILE_LINES
-    return Convolution(np.pad(matrix, ((0, padding), (0, 0))), np.pad(bias, (0, padding)))
+    """From integer weights in the layout of PyTorch. Output channels are padded to whole tiles."""
+    n_out, n_in, height, width = weights.shape
+    pairs = weights.reshape(n_out, n_in // 2, 2, height, width).transpose(0, 3, 1, 4, 2)  # row, pair, column
+    matrix = pairs.astype(np.int16, order="C").view(np.int32).reshape(n_out, -1)
+    padding = -n_out % _TILE_LINES
+    return Convolution(np.pad(matrix, ((0, padding), (0, 0))), np.pad(bias, (0, padding)).astype(np.int32))
 
 
-def new_tensor(shape: tuple[int, int], n_channels: int) -> np.ndarray:
-    """Room for (rows, channels, columns) with a border of zeros, each line starting on a cache line."""
-    full = shape[0] + 2, n_channels, -(-shape[1] // _TILE_COLUMNS) * _TILE_COLUMNS + 3 * TENSOR_MARGIN
-    memory = np.empty(full[0] * full[1] * full[2] + TENSOR_MARGIN, np.float32)
+def new_tensor(shape: tuple[int, int], n_lines: int) -> np.ndarray:
+    """Room for (rows, lines, columns) with a border of zeros, each line starting on a cache line."""
+    full = shape[0] + 2, n_lines, -(-shape[1] // _TILE_COLUMNS) * _TILE_COLUMNS + 3 * TENSOR_MARGIN
+    memory = np.empty(full[0] * full[1] * full[2] + TENSOR_MARGIN, np.int32)
     start = -memory.ctypes.data % 64 // 4
     tensor = memory[start : start - TENSOR_MARGIN].reshape(full)
     tensor[0] = tensor[-1] = 0  # the border's columns are written with each line
     return tensor
 
 
+@kernel(inline=True)
+def pack(first: int, second: int, low: int, high: int) -> np.int32:
+    """Two values, clipped, as a pair."""
+    least, most = np.int32(low), np.int32(high)
+    lower, upper = (
+        np.minimum(np.maximum(np.int32(first), least), most),
+        np.minimum(np.maximum(np.int32(second), least), most),
+    )
+    return np.int32(lower & 0xFFFF | upper << 16)
+
+
+@kernel(inline=True)
+def unpack(pair: int, second: int) -> np.int32:
+    """The first or the second value of a pair."""
+    return np.int32(pair >> 16) if second else np.int32((pair & 0xFFFF ^ 0x8000) - 0x8000)
+
+
+@kernel(inline=True)
+def _rescale(total: int, bias: int) -> np.int32:
+    """A sum of products, which wraps round at 32 bits, on the scale of a tensor."""
+    return np.int32(np.int32(total + bias) >> FRACTION_BITS)
+
+
 def _lines(tensor: np.ndarray) -> np.ndarray:
     return tensor.reshape(-1, tensor.shape[2])
+
+
+def _row_buffer(shape: tuple[int, int], n_lines: int) -> np.ndarray:
+    return new_tensor((0, shape[1]), n_lines)[0]
 
 
 def convolve(
@@ -50,110 +80,123 @@ def convolve(
     source: np.ndarray,
     shape: tuple[int, int],
     skip: np.ndarray | None = None,
-    low: float = 0,
-    high: float = np.inf,
+    low: int = 0,
+    high: int = LARGEST,
 ) -> np.ndarray:
     """A 3 x 3 convolution plus `skip`, clipped."""
-    out = new_tensor(shape, len(layer.bias))
-    _convolve_rows(
-        layer, _lines(source), _lines(out[:0] if skip is None else skip), *shape, low * 1.0, high, _lines(out)
-    )
+    out, sums = new_tensor(shape, len(layer.bias) // 2), _row_buffer(shape, len(layer.bias))
+    skipped = _lines(out[:0] if skip is None else skip)
+    _convolve_rows(layer, _lines(source), skipped, *shape, low, high, sums, _lines(out))
     return out
 
 
-@kernel(fast=True)
+@kernel
 def _convolve_rows(
     layer: Convolution,
     source: np.ndarray,
     skip: np.ndarray,
     height: int,
     width: int,
-    low: float,
-    high: float,
+    low: int,
+    high: int,
+    sums: np.ndarray,
     out: np.ndarray,
 ) -> None:
-    n_in, n_out = layer.weights.shape[1] // 9, len(layer.bias)
+    n_in = layer.weights.shape[1] // 9
     for row in range(1, height + 1):
         for col in range(TENSOR_MARGIN, TENSOR_MARGIN + width, _TILE_COLUMNS):
-            for channel in range(0, n_out, _TILE_LINES):
+            for channel in range(0, len(sums), _TILE_LINES):
                 at = (row - 1) * n_in, col - 1
-                _multiply_shifted(out, (row * n_out + channel, col), layer.weights, (channel, 0), source, at, 3 * n_in)
-        for line in range(row * n_out, (row + 1) * n_out if len(skip) else 0):
-            for x in range(TENSOR_MARGIN, TENSOR_MARGIN + width):
-                out[line, np.uint64(x)] += skip[line, np.uint64(x)]
-        _finish_row(layer.bias, row, width, low, high, out)
-
-
-@kernel(fast=True)
-def _finish_row(bias: np.ndarray, row: int, width: int, low: float, high: float, out: np.ndarray) -> None:
-    for channel in range(len(bias)):
-        line, shift = out[row * len(bias) + channel, TENSOR_MARGIN - 1 :], bias[channel]
-        for x in range(1, width + 1):
-            line[x] = min(max(line[x] + shift, np.float32(low)), np.float32(high))
-        line[0] = line[width + 1] = 0
+                _multiply_shifted(sums, (channel, col), layer.weights, (channel, 0), source, at, 3 * n_in)
+        _finish_row(sums, layer.bias, skip, row, width, low, high, out)
 
 
 @kernel
-def _mix_channels(
-    layer: Convolution, source: np.ndarray, first: int, width: int, out: np.ndarray, out_first: int
+def _finish_row(
+    sums: np.ndarray, bias: np.ndarray, skip: np.ndarray, row: int, width: int, low: int, high: int, out: np.ndarray
 ) -> None:
+    for pair in range(len(bias) // 2):
+        at = row * len(bias) // 2 + pair
+        line, first, second = (
+            out[at, TENSOR_MARGIN:],
+            sums[2 * pair, TENSOR_MARGIN:],
+            sums[2 * pair + 1, TENSOR_MARGIN:],
+        )
+        first_bias, second_bias = bias[2 * pair], bias[2 * pair + 1]
+        if len(skip):
+            skipped = skip[at, TENSOR_MARGIN:]
+            for x in range(width):
+                a, b = _rescale(first[x], first_bias), _rescale(second[x], second_bias)
+                line[x] = pack(a + unpack(skipped[x], 0), b + unpack(skipped[x], 1), low, high)
+        else:
+            for x in range(width):
+                line[x] = pack(_rescale(first[x], first_bias), _rescale(second[x], second_bias), low, high)
+        out[at, TENSOR_MARGIN - 1] = line[width] = 0
+
+
+@kernel
+def _mix_channels(layer: Convolution, source: np.ndarray, first: int, width: int, sums: np.ndarray) -> None:
     for col in range(TENSOR_MARGIN, TENSOR_MARGIN + width, _TILE_COLUMNS):
-        for channel in range(0, len(layer.bias), _TILE_LINES):
-            _multiply(
-                out,
-                (out_first + channel, col),
-                layer.weights,
-                (channel, 0),
-                source,
-                (first, col),
-                layer.weights.shape[1],
-            )
+        for channel in range(0, len(sums), _TILE_LINES):
+            _multiply(sums, (channel, col), layer.weights, (channel, 0), source, (first, col), layer.weights.shape[1])
 
 
 def convolve_down(layer: Convolution, source: np.ndarray, shape: tuple[int, int]) -> np.ndarray:
     """A rectified 2 x 2 convolution with stride 2."""
-    out = new_tensor(shape, len(layer.bias))
-    _convolve_down_rows(layer, _lines(source), *shape, new_tensor((0, shape[1]), 4 * source.shape[1])[0], _lines(out))
+    out = new_tensor(shape, len(layer.bias) // 2)
+    folded, sums = _row_buffer(shape, 4 * source.shape[1]), _row_buffer(shape, len(layer.bias))
+    _convolve_down_rows(layer, _lines(source), *shape, folded, sums, _lines(out))
     return out
 
 
 @kernel
 def _convolve_down_rows(
-    layer: Convolution, source: np.ndarray, height: int, width: int, folded: np.ndarray, out: np.ndarray
+    layer: Convolution,
+    source: np.ndarray,
+    height: int,
+    width: int,
+    folded: np.ndarray,
+    sums: np.ndarray,
+    out: np.ndarray,
 ) -> None:
     n_in = len(folded) // 4
     for row in range(1, height + 1):
         for k in range(2 * n_in):
-            line, even, odd = (
-                source[(2 * row - 1) * n_in + k, TENSOR_MARGIN:],
-                folded[2 * k, TENSOR_MARGIN:],
-                folded[2 * k + 1, TENSOR_MARGIN:],
-            )
+            line = source[(2 * row - 1) * n_in + k, TENSOR_MARGIN:]
+            even, odd = folded[2 * k, TENSOR_MARGIN:], folded[2 * k + 1, TENSOR_MARGIN:]
             for x in range(width):
                 even[x], odd[x] = line[2 * x], line[2 * x + 1]
-        _mix_channels(layer, folded, as_int(0), width, out, row * len(layer.bias))
-        _finish_row(layer.bias, row, width, 0.0, np.inf, out)
+        _mix_channels(layer, folded, as_int(0), width, sums)
+        _finish_row(sums, layer.bias, out[:0], row, width, as_int(0), as_int(LARGEST), out)
 
 
 def convolve_up(layer: Convolution, source: np.ndarray, shape: tuple[int, int], out: np.ndarray, is_gate: bool) -> None:
     """A 1 x 1 convolution and a pixel shuffle. The result multiplies `out`, or is added and rectified."""
-    _convolve_up_rows(layer, _lines(source), *shape, is_gate, new_tensor((0, shape[1]), len(layer.bias))[0], out)
+    _convolve_up_rows(layer, _lines(source), *shape, is_gate, _row_buffer(shape, len(layer.bias)), out)
 
 
-@kernel(fast=True)
+@kernel
 def _convolve_up_rows(
-    layer: Convolution, source: np.ndarray, height: int, width: int, is_gate: bool, folded: np.ndarray, out: np.ndarray
+    layer: Convolution, source: np.ndarray, height: int, width: int, is_gate: bool, sums: np.ndarray, out: np.ndarray
 ) -> None:
+    bias, low = layer.bias, -LARGEST if is_gate else 0
     for row in range(1, height + 1):
-        _mix_channels(layer, source, row * layer.weights.shape[1], width, folded, as_int(0))
-        for k in range(0, len(folded), 2):
-            line, even, odd = (
-                out[2 * row - 1 + k // 2 % 2, k // 4, TENSOR_MARGIN:],
-                folded[k, TENSOR_MARGIN:],
-                folded[k + 1, TENSOR_MARGIN:],
-            )
-            even_bias, odd_bias = layer.bias[k], layer.bias[k + 1]
-            for x in range(width):
-                a, b = even[x] + even_bias, odd[x] + odd_bias
-                line[2 * x] = line[2 * x] * a if is_gate else max(line[2 * x] + a, np.float32(0))
-                line[2 * x + 1] = line[2 * x + 1] * b if is_gate else max(line[2 * x + 1] + b, np.float32(0))
+        _mix_channels(layer, source, row * layer.weights.shape[1], width, sums)
+        for pair in range(out.shape[1]):
+            for lower in range(2):
+                line, k = out[2 * row - 1 + lower, pair, TENSOR_MARGIN:], 8 * pair + 2 * lower
+                a, b = sums[k, TENSOR_MARGIN:], sums[k + 4, TENSOR_MARGIN:]  # the pair's channels at even columns
+                c, d = sums[k + 1, TENSOR_MARGIN:], sums[k + 5, TENSOR_MARGIN:]
+                a_bias, b_bias, c_bias, d_bias = bias[k], bias[k + 4], bias[k + 1], bias[k + 5]
+                for x in range(width):
+                    even = _merge(line[2 * x], _rescale(a[x], a_bias), _rescale(b[x], b_bias), is_gate, low)
+                    odd = _merge(line[2 * x + 1], _rescale(c[x], c_bias), _rescale(d[x], d_bias), is_gate, low)
+                    line[2 * x], line[2 * x + 1] = even, odd
+
+
+@kernel(inline=True)
+def _merge(pair: int, first: int, second: int, is_gate: bool, low: int) -> np.int32:
+    a, b, half = unpack(pair, 0), unpack(pair, 1), 1 << FRACTION_BITS - 1
+    a = _rescale(a * first, half) if is_gate else np.int32(a + first)
+    b = _rescale(b * second, half) if is_gate else np.int32(b + second)
+    return pack(a, b, low, LARGEST)

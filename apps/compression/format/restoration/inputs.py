@@ -1,20 +1,21 @@
 """The inputs of the restoration network: the picture at half size, and side information from its layers."""
 
+import math
 from typing import NamedTuple
 
 import numpy as np
 
 from sspx import kernel
 from sspx.apps.compression.format.casts import as_int
-from sspx.apps.compression.format.header import Header
-from sspx.apps.compression.format.quantisation import qp_to_step
+from sspx.apps.compression.format.lossy_header import LossyHeader
+from sspx.apps.compression.format.quantisation import STEPS
 from sspx.apps.compression.format.regions.cracks import crack_position
 from sspx.apps.compression.format.regions.layer import RegionLayer
 from sspx.apps.compression.format.residual.layer import Residual
 from sspx.apps.compression.format.residual.transform import MIN_SIDE
 
 # The first channel of each input. Each channel has one value for each 2 x 2 square of pixels.
-LUMA, CHROMA, RESIDUAL, OUTLINES, BLOCK_EDGES, BLOCK_AREA, N_CODED, N_INPUTS = 0, 4, 6, 7, 8, 9, 10, 11
+LUMA, CHROMA, RESIDUAL, OUTLINES, BLOCK_EDGES, BLOCK, N_INPUTS = 0, 4, 6, 7, 8, 9, 12
 
 
 class SideInformation(NamedTuple):
@@ -24,29 +25,26 @@ class SideInformation(NamedTuple):
     residual: np.ndarray  # (H, W) luma of the residual layer
     outlines: np.ndarray  # uint8, at half size: the cracks in each 2 x 2 square
     block_map: np.ndarray  # luma's block at each 4 x 4 unit
-    block_area: np.ndarray  # float32, for each block: its value of that input
-    n_coded: np.ndarray  # the same
+    blocks: np.ndarray  # float32 (n, 3), for each block: its size, its coded positions and its QP offset
 
 
-def side_information(header: Header, layer: RegionLayer, residual: Residual | None) -> SideInformation:
+def side_information(header: LossyHeader, layer: RegionLayer, residual: Residual | None) -> SideInformation:
     """Collect the side information from the decoded layers."""
-    height, width = header.coded_shape
+    height, width = header.shape
     outlines = np.zeros((-(-height // 2), -(-width // 2)), np.uint8)
-    _count_cracks(layer.borders.cracks, header.cell, outlines)
+    _count_cracks(layer.partition.cracks.cracks, header.cell, outlines)
     if residual is None:
         block_map = np.zeros((-(-height // MIN_SIDE), -(-width // MIN_SIDE)), np.int32)
-        scale, zero = 3 * qp_to_step(header.region_qp) ** 0.5, np.zeros(1, np.float32)
-        return SideInformation(scale, np.zeros((height, width), np.float32), outlines, block_map, zero, zero)
+        scale, nothing = 3 * math.sqrt(STEPS[header.region_qp]), np.zeros((height, width), np.float32)
+        return SideInformation(scale, nothing, outlines, block_map, np.zeros((1, 3), np.float32))
     (blocks, block_map, _), summaries = residual.luma
-    _, _, heights, widths = blocks.T
-    return SideInformation(
-        4 * qp_to_step(header.residual_qp) ** 0.5,
-        residual.planes[0].copy(),
-        outlines,
-        block_map,
-        block_area=(3 - np.log2(heights * widths) / 4).astype(np.float32),
-        n_coded=(np.log2(1 + summaries["n_coded"]) / 4).astype(np.float32),
-    )
+    octaves = np.frexp(blocks[:, 2] * blocks[:, 3])[1] - 1
+    fraction, exponent = np.frexp(1 + summaries["n_coded"])
+    # Version 2's logarithm is linear between powers of two, and so exact.
+    n_coded = np.log2(1 + summaries["n_coded"]) if header.version == 1 else exponent + 2 * fraction - 2
+    inputs = np.stack([12 - octaves, n_coded, summaries["qp_offset"]], 1).astype(np.float32) / np.float32(4)
+    scale = (4 if header.version == 1 else 5) * math.sqrt(STEPS[header.residual_qp])
+    return SideInformation(scale, np.ascontiguousarray(residual.planes[0]), outlines, block_map, inputs)
 
 
 @kernel
@@ -60,47 +58,46 @@ def _count_cracks(cracks: np.ndarray, cell: int, outlines: np.ndarray) -> None:
                 outlines[y, x] += 1
 
 
-def fill_inputs(
-    planes: np.ndarray, side: SideInformation, top: int, left: int, out: np.ndarray, start: int, width: int
-) -> None:
-    """Fill `width` columns of `out` (rows, N_INPUTS, columns), from `start` on, for pixel (2 * top, 2 * left) on.
-
-    Beyond the picture, the inputs at its edge repeat.
-    """
-    rows = np.arange(top, top + len(out)).clip(0, len(side.outlines) - 1)
-    cols = np.arange(left, left + width).clip(0, side.outlines.shape[1] - 1).astype(np.uint32)
-    _fill_inputs(planes, side, rows, cols, np.minimum(2 * cols + 1, planes.shape[2] - 1), start, out)
+def gather_inputs(planes: np.ndarray, side: SideInformation, top: int, left: int, shape: tuple[int, int]) -> np.ndarray:
+    """Float32 (rows, N_INPUTS, columns), from pixel (2 * top, 2 * left) on."""
+    inputs = np.empty((shape[0], N_INPUTS, shape[1]), np.float32)
+    for row, out in enumerate(inputs):
+        gather_row(planes, side, top + row, left, out)
+    return inputs
 
 
-@kernel(fast=True)
-def _fill_inputs(
-    planes: np.ndarray,
-    side: SideInformation,
-    rows: np.ndarray,
-    cols: np.ndarray,
-    right: np.ndarray,
-    start: int,
-    out: np.ndarray,
-) -> None:
-    scale, residual, outlines, block_map, block_area, n_coded = side
-    gain = np.float32(1 / scale)
-    half = np.float32(0.5 / scale)
-    for i in range(len(rows)):
-        y = rows[i]
-        up, down = np.uint64(2 * y), np.uint64(min(2 * y + 1, planes.shape[1] - 1))
-        for k in range(len(cols)):
-            x, j = as_int(cols[k]), np.uint64(start + k)
-            a, b = np.uint64(2 * x), right[k]
-            out[i, LUMA, j], out[i, LUMA + 1, j] = gain * planes[0, up, a], gain * planes[0, up, b]
-            out[i, LUMA + 2, j], out[i, LUMA + 3, j] = gain * planes[0, down, a], gain * planes[0, down, b]
-            for c in range(1, 3):
-                total = np.float32(0)
-                if c < len(planes):
-                    total = planes[c, up, a] + planes[c, up, b] + planes[c, down, a] + planes[c, down, b]
-                out[i, CHROMA + c - 1, j] = half * total
-            out[i, RESIDUAL, j] = half * (residual[up, a] + residual[up, b] + residual[down, a] + residual[down, b])
-            out[i, OUTLINES, j] = np.float32(0.5) * outlines[y, x]
-            block = np.uint32(block_map[y // 2, x // 2])
-            above, beside = block_map[max(y - 1, 0) // 2, x // 2], block_map[y // 2, max(x - 1, 0) // 2]
-            out[i, BLOCK_EDGES, j] = as_int(block != above) + as_int(block != beside)
-            out[i, BLOCK_AREA, j], out[i, N_CODED, j] = block_area[block], n_coded[block]
+@kernel
+def gather_row(planes: np.ndarray, side: SideInformation, row: int, left: int, out: np.ndarray) -> None:
+    """Fill one row of inputs, (N_INPUTS, columns), from square (row, left) on. Beyond the picture, its edge repeats."""
+    scale, residual, outlines, block_map, blocks = side
+    gain, y = np.float32(1 / scale), min(max(row, 0), len(outlines) - 1)
+    first, end = max(left, 0), min(left + out.shape[1], outlines.shape[1])
+    start, n, down = first - left, end - first, min(2 * y + 1, planes.shape[1] - 1)
+    for k in range(2):
+        line = planes[0, down if k else 2 * y, 2 * first :]
+        even, odd = out[LUMA + 2 * k, start:], out[LUMA + 2 * k + 1, start:]
+        even[n - 1] = odd[n - 1] = gain * line[-1]
+        for x in range(min(n, len(line) // 2)):
+            even[x], odd[x] = gain * line[2 * x], gain * line[2 * x + 1]
+    for k in range(3):
+        source, sums = planes[min(k + 1, len(planes) - 1)] if k < 2 else residual, out[CHROMA + k, start:]
+        upper, lower = source[2 * y, 2 * first :], source[down, 2 * first :]
+        half = gain * np.float32(0.5 if k == 2 or len(planes) > 1 else 0)
+        sums[n - 1] = half * (upper[-1] + upper[-1] + lower[-1] + lower[-1])
+        for x in range(min(n, len(upper) // 2)):
+            sums[x] = half * (upper[2 * x] + upper[2 * x + 1] + lower[2 * x] + lower[2 * x + 1])
+    counts, own, above = outlines[y, first:], block_map[y // 2], block_map[max(y - 1, 0) // 2]
+    beside = own[max(first - 1, 0) // 2]
+    for x in range(n):
+        at, block = np.uint64(start + x), own[np.uint64(first + x) >> np.uint64(1)]
+        out[OUTLINES, at] = np.float32(0.5) * counts[x]
+        out[BLOCK_EDGES, at] = as_int(block != above[np.uint64(first + x) >> np.uint64(1)]) + as_int(block != beside)
+        for k in range(3):
+            out[BLOCK + k, at] = blocks[np.uint32(block), k]
+        beside = block
+    for k in range(N_INPUTS):
+        line = out[k]
+        for x in range(start):
+            line[x] = line[start]
+        for x in range(start + n, len(line)):
+            line[x] = line[start + n - 1]

@@ -1,17 +1,19 @@
 """The restoration network.
 
-The region layer leaves hard edges where the scene had soft ones, and the residual leaves blocking and ringing. A U-Net
-at a half, a quarter and an eighth of the size predicts a correction. Parsing does not depend on it, so it may use
-floating point.
+The region layer leaves edges that are not quite the scene's, and the residual leaves blocking and ringing. A U-Net at
+a half, a quarter and an eighth of the size predicts a correction. It runs on integers, so every machine gets the same.
 """
 
 from functools import cache
-from pathlib import Path
 
 import numpy as np
 
 from sspx import kernel, load_weights
+from sspx.apps.compression.format.lossy_header import WEIGHTS, LossyHeader
+from sspx.apps.compression.format.restoration import version_1
 from sspx.apps.compression.format.restoration.convolutions import (
+    FRACTION_BITS,
+    LARGEST,
     TENSOR_MARGIN,
     Convolution,
     as_convolution,
@@ -19,62 +21,91 @@ from sspx.apps.compression.format.restoration.convolutions import (
     convolve_down,
     convolve_up,
     new_tensor,
+    pack,
 )
-from sspx.apps.compression.format.restoration.inputs import CHROMA, N_INPUTS, SideInformation, fill_inputs
+from sspx.apps.compression.format.restoration.inputs import N_INPUTS, SideInformation, gather_inputs, gather_row
 
-RESTORATION_WEIGHTS = Path(__file__).with_name("restoration.npz")  # written by training/codec_restoration.py
+INPUT_BITS = 8  # of fraction; inputs are larger than the values inside the network
+_UNIT = 1 << FRACTION_BITS
 _TILE, _OVERLAP = 512, 24  # at half size; large pictures go in overlapping tiles. The receptive field's radius is 15
 
 
-def restore(planes: np.ndarray, side: SideInformation, strength: float, out: np.ndarray) -> None:
-    """Add `strength` times the network's correction of `planes` to `out`."""
+def restore(header: LossyHeader, planes: np.ndarray, side: SideInformation, out: np.ndarray) -> None:
+    """Add the network's correction of `planes`, at the header's strengths, to `out`. That may be `planes` itself."""
     height, width = (-(-n // 8) * 4 for n in planes.shape[1:])
+    if out is planes and max(height, width) > _TILE:
+        planes = planes.copy()
+    gains = np.float32(side.scale) * np.array(header.strengths, np.float32) / np.array([32 * _UNIT, 64 * _UNIT], "f4")
     for top in range(0, height, _TILE):
         for left in range(0, width, _TILE):
             first_row, first_col = max(top - _OVERLAP, 0), max(left - _OVERLAP, 0)
             shape = min(top + _TILE + _OVERLAP, height) - first_row, min(left + _TILE + _OVERLAP, width) - first_col
-            inputs = new_tensor(shape, N_INPUTS)
-            fill_inputs(planes, side, first_row - 1, first_col - 1, inputs, TENSOR_MARGIN - 1, shape[1] + 2)
-            correction = _run_network(inputs, shape)[1 + top - first_row :]
+            corner, padded = (first_row - 1, first_col - 1), (shape[0] + 2, shape[1] + 2)
+            if header.version == 1:
+                outputs = version_1.run_network(gather_inputs(planes, side, *corner, padded)) * np.float32(_UNIT)
+                margin = 0
+            else:
+                inputs = new_tensor(shape, N_INPUTS // 2)
+                _fill_tensor(planes, side, *corner, np.empty((N_INPUTS, padded[1]), np.float32), inputs)
+                outputs, margin = _run_network(inputs, shape, header)[1:].view(np.int16), TENSOR_MARGIN
             rows, cols = min(2 * _TILE, planes.shape[1] - 2 * top), min(2 * _TILE, planes.shape[2] - 2 * left)
-            gain = np.float32(strength * side.scale / 4)
-            _add_correction(correction, TENSOR_MARGIN + left - first_col, gain, 2 * top, 2 * left, rows, cols, out)
+            start = margin + left - first_col
+            _add_correction(outputs[top - first_row :], start, gains, 2 * top, 2 * left, rows, cols, out)
 
 
-def _run_network(inputs: np.ndarray, shape: tuple[int, int]) -> np.ndarray:
+def _run_network(inputs: np.ndarray, shape: tuple[int, int], header: LossyHeader) -> np.ndarray:
     """The first layer's clipped differences ignore strong edges. The coarser layers gate them."""
-    layers = _trained_layers()
+    layers = _trained_layers("looks" if header.is_perceptual else "psnr")
     half, quarter, eighth = ((shape[0] // k, shape[1] // k) for k in (1, 2, 4))
-    fine = convolve(layers["entry"], inputs, half, low=-0.5, high=0.5)
+    fine = convolve(layers["entry"], inputs, half, low=-_UNIT // 2, high=_UNIT // 2)
     middle = convolve_down(layers["down1"], fine, quarter)
     middle = convolve(layers["middle1"], middle, quarter, skip=middle)
     coarse = convolve_down(layers["down2"], middle, eighth)
     coarse = convolve(layers["coarse2"], convolve(layers["coarse1"], coarse, eighth), eighth, skip=coarse)
     convolve_up(layers["up2"], coarse, eighth, middle, is_gate=False)
     convolve_up(layers["up1"], middle, quarter, fine, is_gate=True)
-    return convolve(layers["exit"], fine, half, low=-np.inf)
+    return convolve(layers["exit"], fine, half, low=-LARGEST)
 
 
 @cache
-def _trained_layers() -> dict[str, Convolution]:
-    trained = load_weights(RESTORATION_WEIGHTS)
+def _trained_layers(tune: str) -> dict[str, Convolution]:
+    trained = load_weights(WEIGHTS / f"restoration-2-{tune}.npz")
     names = {key.split(".")[0] for key in trained}
     return {name: as_convolution(trained[f"{name}.weight"], trained[f"{name}.bias"]) for name in names}
 
 
-@kernel(fast=True)
-def _add_correction(
-    correction: np.ndarray, first_col: int, gain: float, top: int, left: int, rows: int, cols: int, out: np.ndarray
+@kernel
+def _fill_tensor(
+    planes: np.ndarray, side: SideInformation, top: int, left: int, inputs: np.ndarray, tensor: np.ndarray
 ) -> None:
-    """The outputs are laid out like the first inputs: luma's 2 x 2 square, then twice the change to chroma over it."""
-    for plane in range(len(out)):
-        factor = gain / np.float32(2) if plane else gain
-        for row in range(rows):
-            first, second = (CHROMA + plane - 1, CHROMA + plane - 1) if plane else (2 * (row & 1), 2 * (row & 1) + 1)
-            even, odd = correction[row // 2, first, first_col:], correction[row // 2, second, first_col:]
-            line = out[plane, top + row, left:]
+    for row in range(len(tensor)):
+        gather_row(planes, side, top + row, left, inputs)
+        for pair in range(N_INPUTS // 2):
+            line, first, second = tensor[row, pair, TENSOR_MARGIN - 1 :], inputs[2 * pair], inputs[2 * pair + 1]
+            for x in range(len(first)):
+                line[x] = pack(_fixed_point(first[x]), _fixed_point(second[x]), -LARGEST, LARGEST)
+
+
+@kernel(inline=True)
+def _fixed_point(value: np.float32) -> np.int32:
+    scaled = value * np.float32(1 << INPUT_BITS) + np.float32(0.5)
+    return np.int32(np.floor(min(max(scaled, np.float32(-LARGEST)), np.float32(LARGEST))))
+
+
+@kernel
+def _add_correction(
+    outputs: np.ndarray, start: int, gains: np.ndarray, top: int, left: int, rows: int, cols: int, out: np.ndarray
+) -> None:
+    """A row of outputs has three lines of pairs: two rows of luma, and then the two planes of chroma at half size."""
+    luma_gain, chroma_gain = gains[0], gains[1]
+    for row in range(rows):
+        line, luma = out[0, top + row, left:], outputs[row // 2, row & 1, 2 * start :]
+        for x in range(cols):
+            line[x] += luma_gain * np.float32(luma[x])
+        for plane in range(1, len(out)):
+            line, chroma = out[plane, top + row, left:], outputs[row // 2, 2, 2 * start + plane - 1 :]
             for x in range(cols // 2):
-                line[2 * x] += factor * even[x]
-                line[2 * x + 1] += factor * odd[x]
+                change = chroma_gain * np.float32(chroma[2 * x])
+                line[2 * x], line[2 * x + 1] = line[2 * x] + change, line[2 * x + 1] + change
             if cols & 1:
-                line[cols - 1] += factor * even[cols // 2]
+                line[cols - 1] += chroma_gain * np.float32(chroma[cols - 1])
