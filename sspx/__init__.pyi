@@ -30,6 +30,11 @@ from .inputs.gate import as_mask as as_mask
 from .inputs.maps import as_map as as_map
 from .inputs.maps import as_plane as as_plane
 from .inputs.maps import resize as resize
+from .polygons.geojson import write_geojson as write_geojson
+from .polygons.polygon import Polygon as Polygon
+from .polygons.polygon import assemble_polygons as assemble_polygons
+from .polygons.simplification import as_tolerance as as_tolerance
+from .polygons.tracing import trace_polygons as trace_polygons
 from .regions.graph import adjacency_graph as adjacency_graph
 from .regions.measure import Regions as Regions
 from .regions.measure import measure_regions as measure_regions
@@ -40,6 +45,8 @@ from .scheduling import run_each as run_each
 from .segmentation import segment as segment
 from .segmentation import segment_nested as segment_nested
 from .staging import Staging as Staging
+from .tables import region_table as region_table
+from .tables import write_table as write_table
 from .tiles.segmentation import segment_tiled as segment_tiled
 from .video.tracking import segment_video as segment_video
 from .weights import load_weights as load_weights

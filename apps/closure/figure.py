@@ -8,9 +8,10 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 import sspx
+from sspx import Polygon
 from sspx.apps.closure.outline.finishing import Finisher
 from sspx.apps.closure.outline.patching import as_alpha
-from sspx.apps.closure.outline.polygons import OPAQUE, Polygon, trace_polygons
+from sspx.apps.closure.outline.polygons import OPAQUE, trace_polygons
 from sspx.apps.closure.ranking import Marks
 from sspx.apps.saliency import Box
 

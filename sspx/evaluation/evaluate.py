@@ -1,6 +1,5 @@
 """Score superpixel methods against human segmentations, and draw the paper's Fig. 16."""
 
-import csv
 import itertools
 import time
 from collections import defaultdict
@@ -14,12 +13,13 @@ import numpy as np
 import sspx
 from sspx import metrics, plots
 from sspx.errors import ArgumentError
-from sspx.files.atomic import PathLike, atomic_path
+from sspx.files.atomic import PathLike
 from sspx.files.formats import IMAGE_SUFFIXES, LABEL_SUFFIXES, list_files
 from sspx.files.label_maps import read_ground_truth
 from sspx.files.reading import read_image, read_labels
 from sspx.inputs.gate import as_count, as_labels
 from sspx.scheduling import run_all
+from sspx.tables import write_rows
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -67,12 +67,8 @@ class Evaluation(NamedTuple):
 
     def write_csv(self, path: PathLike) -> None:
         """Write one row per score. A name that a spreadsheet would run as a formula gets a leading apostrophe."""
-        with atomic_path(path) as draft, draft.open("w", encoding="utf-8", errors="replace", newline="") as file:
-            writer = csv.writer(file)
-            writer.writerow(Score._fields)
-            for score in self.scores:
-                names = ["'" * name.startswith(tuple("=+-@\t\r")) + name for name in score[:3]]
-                writer.writerow([*names, score.n_segments, *("" if np.isnan(x) else f"{x:.6g}" for x in score[4:])])
+        rows = ([*score[:4], *(float(f"{x:.6g}") for x in score[4:])] for score in self.scores)
+        write_rows(path, [Score._fields], rows)
 
     def plot(self) -> "Figure":
         """Under-segmentation error, boundary recall and ASA against the number of superpixels (Fig. 16)."""

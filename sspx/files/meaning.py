@@ -45,6 +45,8 @@ class Meaning:
         EXIF's, from 1 to 8.
     exif
         The EXIF block as stored.
+    band_names
+        As GDAL or OME-TIFF gives them. A band with no name has an empty one.
     """
 
     model: Literal["direct", "white-is-zero", "CMYK", "converted"] = "direct"
@@ -59,6 +61,7 @@ class Meaning:
     orientation: int = 1
     georeference: Georeference | None = None
     exif: bytes = b""
+    band_names: tuple[str, ...] | None = None
 
     @property
     def is_plain(self) -> bool:

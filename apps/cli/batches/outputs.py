@@ -13,6 +13,7 @@ from sspx.apps.cli.batches.planning import plan_batch
 from sspx.files import IMAGE_SUFFIXES, list_files
 
 FIGURE_SUFFIXES = (".png", ".jpg", ".jpeg", ".svg", ".pdf")
+_FILE_SUFFIXES = {*IMAGE_SUFFIXES, ".sspx", ".svg", ".json", ".geojson", ".csv", ".npz"}
 
 
 class Output(NamedTuple):
@@ -30,7 +31,7 @@ def names_a_folder(path: Path) -> bool:
 
 def names_a_file(path: Path) -> bool:
     """Whether it can only be meant as a file. "out.v2" may be either, and the number of inputs decides."""
-    return not path.is_dir() and (path.exists() or path.suffix.lower() in {*IMAGE_SUFFIXES, ".sspx", ".svg", ".json"})
+    return not path.is_dir() and (path.exists() or path.suffix.lower() in _FILE_SUFFIXES)
 
 
 def check_suffix(path: Path | None, suffixes: Collection[str]) -> None:

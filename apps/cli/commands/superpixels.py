@@ -32,8 +32,12 @@ def segment(
     overlay: Annotated[Path | None, output(help="A picture of the borders over the image.")] = None,
     mean_colours: Annotated[Path | None, output(help="A picture of the mean colours.")] = None,
     graph: Annotated[Path | None, output(help="A picture of the adjacency graph.")] = None,
-    regions: Annotated[Path | None, output(help="Areas, centroids, colours and neighbours, as .npz.")] = None,
+    regions: Annotated[Path | None, output(help="Statistics of each band, as .csv; or the graph, as .npz.")] = None,
+    polygons: Annotated[Path | None, output(help="The outlines, as .geojson.")] = None,
     format: Annotated[Literal["npy", "tif", "png"], Option(help="Of the labels, unless -o names a file.")] = "npy",
+    regions_format: Annotated[Literal["npz", "csv"], Option(help="Unless --regions names a file.")] = "npz",
+    tolerance: Annotated[float | None, Option(min=0, help="Simplify the polygons by up to this many pixels.")] = None,
+    in_pixels: Annotated[bool, Option("--in-pixels", help="Polygons in pixels, even with a georeference.")] = False,
     method: options.Method = "geodesic",
     engine: EngineOptions,
     saliency: options.Saliency = None,
@@ -46,6 +50,8 @@ def segment(
     """Cut images into superpixels."""
     if strength is not None and saliency is None:
         raise ValueError("--strength needs --saliency")
+    if (tolerance is not None or in_pixels) and polygons is None:
+        raise ValueError(f"{'--in-pixels' if in_pixels else '--tolerance'} needs --polygons")
     if labels and labels.suffix == ".zarr":
         raise ValueError(f"{labels}: Zarr is written tile by tile; use `sspx tiles`")
     outputs = {
@@ -53,7 +59,8 @@ def segment(
         "overlay": Output(overlay, "-overlay.png", WRITABLE_SUFFIXES),
         "mean_colours": Output(mean_colours, "-means.png", WRITABLE_SUFFIXES),
         "graph": Output(graph, "-graph.png", FIGURE_SUFFIXES),
-        "regions": Output(regions, "-regions.npz", (".npz",)),
+        "regions": Output(regions, f"-regions.{regions_format}", (".npz", ".csv")),
+        "polygons": Output(polygons, ".geojson", (".geojson", ".json")),
     }
     settings = engine.settings() | given(
         n_segments=n_segments,
@@ -63,6 +70,8 @@ def segment(
         mask=mask,
         no_data=no_data,
         start_label=start_label,
+        tolerance=tolerance,
+        in_pixels=in_pixels or None,
     )
     run_files("segment", _segment, inputs, outputs, settings, batch, default_ending=f"-labels.{format}")
 
@@ -72,6 +81,7 @@ def _segment(task: Task, settings: dict[str, Any], _: Progress | None) -> dict[s
 
     raster, settings = sspx.files.read_raster(task.source), load_maps(settings)
     image, valid = raster.image(), raster.valid()
+    tolerance, place = settings.pop("tolerance", 0), None if settings.pop("in_pixels", False) else raster.meaning
     if "no_data" in settings:
         valid = sspx.data_mask(raster.samples, settings.pop("no_data"), mask=valid, channel_axis=-1)
         chosen_pixels = sspx.as_mask(settings.get("mask"), valid.shape)
@@ -96,11 +106,24 @@ def _segment(task: Task, settings: dict[str, Any], _: Progress | None) -> dict[s
         figure, axes = sspx.plots.panels(1, 1, image.shape, width=9)
         sspx.plots.graph(raster, rows, ax=axes[0, 0])
         sspx.plots.save(figure, paths["graph"])
-    if "regions" in paths:
+    if "polygons" in paths:
+        _write_polygons(paths["polygons"], np.where(rows < 0, -1, labels), place, tolerance)
+    if "regions" in paths and paths["regions"].suffix.lower() == ".csv":
+        sspx.write_table(paths["regions"], sspx.region_table(raster, np.where(rows < 0, -1, labels)))
+    elif "regions" in paths:
         table = sspx.measure_regions(image, rows, channel_axis=-1)
         with atomic_path(paths["regions"]) as draft, draft.open("wb") as file:
             np.savez(file, **table._replace(label=table.label + settings["start_label"])._asdict())
     return {"shape": labels.shape, "summary": f"{settings['n_segments']:,} superpixels"}
+
+
+def _write_polygons(path: Path, labels: Any, place: "Meaning | None", tolerance: float) -> None:
+    try:
+        sspx.write_geojson(path, labels, like=place, tolerance=tolerance)
+    except sspx.ArgumentError as error:
+        if error.argument != "like":
+            raise
+        raise ValueError(f"{error.__cause__}; --in-pixels writes the polygons without it") from error
 
 
 def _write_picture(path: Path, picture: Any, valid: Any, source: "Meaning") -> None:

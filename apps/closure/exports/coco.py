@@ -6,9 +6,9 @@ from typing import Any
 import numpy as np
 
 import sspx
-from sspx.apps.closure.exports.simplification import POLYGON_TOLERANCE, as_tolerance, common_shape, vertices
+from sspx import Polygon, as_tolerance
+from sspx.apps.closure.exports.simplification import POLYGON_TOLERANCE, common_shape, vertices
 from sspx.apps.closure.figure import Figure
-from sspx.apps.closure.outline.polygons import Polygon
 from sspx.apps.saliency import Box
 
 

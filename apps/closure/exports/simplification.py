@@ -1,6 +1,5 @@
 """A figure's rings with fewer points, as polygons or as Bézier curves, in the (x, y) of SVG and COCO."""
 
-import numbers
 from collections.abc import Iterator, Sequence
 
 import numpy as np
@@ -18,12 +17,6 @@ def common_shape(figures: Sequence[Figure]) -> tuple[int, int]:
     if len(shapes) != 1:
         raise sspx.ArgumentError("figures", f"have the shapes {sorted(shapes)}; pass one or more figures of one image")
     return shapes.pop()
-
-
-def as_tolerance(tolerance: float) -> float:
-    if not (isinstance(tolerance, numbers.Real) and 0 <= tolerance < np.inf):
-        raise sspx.ArgumentError("tolerance", f"is {tolerance!r}; pass a distance in pixels, from 0 up")
-    return float(tolerance)
 
 
 def vertices(ring: np.ndarray, tolerance: float) -> np.ndarray:

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from sspx import as_tolerance
 from sspx.apps.closure.exports import simplification
 from sspx.apps.closure.figure import Figure
 
@@ -26,7 +27,7 @@ def to_svg(figures: Sequence[Figure], *, smooth: bool = False, tolerance: float 
     """
     rows, cols = simplification.common_shape(figures)
     default = simplification.CURVE_TOLERANCE if smooth else simplification.POLYGON_TOLERANCE
-    tolerance = simplification.as_tolerance(default if tolerance is None else tolerance)
+    tolerance = as_tolerance(default if tolerance is None else tolerance)
     lines = [f'<svg xmlns="http://www.w3.org/2000/svg" width="{cols}" height="{rows}" viewBox="0 0 {cols} {rows}">']
     for rank, figure in enumerate(figures, 1):
         path = " ".join((_curved if smooth else _straight)(ring, tolerance) for ring in figure.contours)

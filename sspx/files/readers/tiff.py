@@ -14,6 +14,7 @@ from tifffile import COMPRESSION, EXTRASAMPLE, PHOTOMETRIC
 from sspx.files.georeference import TAG_CODES, Georeference
 from sspx.files.meaning import Meaning, alpha_by_count, peak_of
 from sspx.files.readers import pillow
+from sspx.files.readers.band_names import band_names
 from sspx.files.readers.decoding import Frames, RefusalError, check_size, is_far_shorter
 
 # tifffile's names for rows, columns, channels and samples. Any other axis counts frames.
@@ -129,6 +130,7 @@ def meaning_of(page: Any) -> Meaning:
         no_data=_as_number(no_data),
         orientation=int(orientation) if orientation in range(1, 9) else 1,
         georeference=Georeference.from_tiff(page.tags),
+        band_names=band_names(page),
     )
 
 

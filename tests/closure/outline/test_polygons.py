@@ -3,7 +3,7 @@ from hypothesis import given
 from scipy import ndimage
 from shapes import disc, figure_of, masks, rasterise
 
-from sspx.apps.closure.outline.polygons import signed_area
+from sspx.polygons.polygon import signed_area
 
 
 @given(masks)
