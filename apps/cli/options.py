@@ -56,6 +56,7 @@ NoData = Annotated[float | None, Option(help="Leave out pixels that have this va
 StartLabel = Annotated[int, Option(min=0, help="The first label. Pixels that are left out get one less.")]
 Strength = Annotated[float | None, Option(min=0, help="How strongly saliency draws superpixels (λ of Eq. 30).")]
 Effort = Annotated[int | None, Option(min=0, help="Trade time for bytes: 0 is quickest, higher is smaller.")]
+TileWorkers = Annotated[int, Option(min=1, max=1024, help="Threads, which share a large image's tiles.")]
 Saliency = Annotated[
     str | None,
     Option(
@@ -120,6 +121,14 @@ def name_or_file(value: str | None, names: Sequence[str], option: str) -> str | 
     if not Path(value).exists():
         raise ValueError(f"{option} must be {', '.join(names)} or an image file, got {value}")
     return Path(value)
+
+
+def whole_numbers(text: str, form: str, option: str) -> list[int]:
+    """A point or a box, written with commas as `form` shows."""
+    words = [word.strip() for word in text.split(",")]
+    if len(words) != len(form.split(",")) or not all(word.isdecimal() and len(word) < 10 for word in words):
+        raise BadParameter(f"it takes {form} in whole pixels from 0, got {text}", param_hint=option)
+    return [int(word) for word in words]
 
 
 def load_maps(settings: dict[str, Any]) -> dict[str, Any]:

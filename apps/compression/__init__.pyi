@@ -13,3 +13,6 @@ from .inspection import describe as describe
 from .inspection import read_metadata as read_metadata
 from .model import Model as Model
 from .model import read_model as read_model
+from .rasters import compress_raster as compress_raster
+from .rasters import decompress_raster as decompress_raster
+from .rasters import read_meaning as read_meaning

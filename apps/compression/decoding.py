@@ -6,12 +6,15 @@ from collections.abc import Sequence
 
 import numpy as np
 
+import sspx
 from sspx import ArgumentError
 from sspx.apps.compression.format.container.file_header import FileHeader
 from sspx.apps.compression.format.container.framing import Envelope, unpack, unseal
 from sspx.apps.compression.format.container.pixels import decode_pixels
+from sspx.apps.compression.format.container.sections import changes_the_picture, unpack_meaning
 from sspx.apps.compression.format.container.tiling import Box
 from sspx.apps.compression.format.errors import FormatError
+from sspx.apps.compression.format.header import Header
 from sspx.apps.compression.format.version1 import unpack_version1
 
 DEFAULT_MAX_PIXELS = 1 << 26
@@ -45,7 +48,8 @@ def decompress(
     Returns
     -------
     ndarray
-        With the dtype, the bands and, without `box`, the shape of the image that was compressed.
+        With the dtype, the bands and, without `box`, the shape of the array that was compressed. A file that was made
+        from a raster gives its picture in sRGB, as `sspx.read_image` would; `decompress_raster` gives its samples.
 
     Raises
     ------
@@ -59,17 +63,44 @@ def decompress(
     >>> decompress(compress(np.array([[3, 200]], np.uint8), max_error=0))
     array([[  3, 200]], dtype=uint8)
     """
+    header, samples = decode_samples(data, box, partial, max_pixels, workers)
+    if not changes_the_picture(header):
+        return samples
+    return np.asarray(sspx.files.Raster(np.atleast_3d(samples), unpack_meaning(header)).image())
+
+
+def decode_samples(
+    data: bytes, box: Sequence[int] | None, partial: bool, max_pixels: int | None, workers: int
+) -> tuple[FileHeader, np.ndarray]:
+    """A file's header, and its samples as they are stored."""
     check_count("workers", workers)
     envelope = open_file(data, partial)
     if envelope.version == 1:
         file = unpack_version1(envelope)
         window = _checked_box(box, file.header.shape)
         check_pixels(file.header.shape[:2], 1, max_pixels)
-        return np.ascontiguousarray(file.pixels()[window.slices])
+        return _as_version2(file.header), np.ascontiguousarray(file.pixels()[window.slices])
     header, tiles = unpack(envelope, partial)
     window = _checked_box(box, header.shape)
     check_pixels(max(window.size, _working_size(header), key=math.prod), pixel_bytes(header), max_pixels)
-    return decode_pixels(header, tiles, window, workers).reshape(*window.size, *header.shape[2:])
+    return header, decode_pixels(header, tiles, window, workers).reshape(*window.size, *header.shape[2:])
+
+
+def header_of(data: bytes, partial: bool) -> FileHeader:
+    """What a file of either version says about its image."""
+    envelope = open_file(data, partial)
+    return _as_version2(unpack_version1(envelope).header) if envelope.version == 1 else unpack(envelope, partial)[0]
+
+
+def _as_version2(header: Header) -> FileHeader:
+    """Version 1 took its depth from the content, so that says nothing of what is white."""
+    dtype, metadata = np.dtype(header.dtype), users_sections(header.metadata)
+    return FileHeader(header.shape, dtype, 8 * dtype.itemsize, header.has_alpha, sections=metadata)
+
+
+def users_sections(sections: dict[str, bytes]) -> dict[str, bytes]:
+    """The metadata. Names that start with a dot are the format's own."""
+    return {name: data for name, data in sections.items() if not name.startswith(".")}
 
 
 def open_file(data: bytes, partial: bool = False) -> Envelope:

@@ -3,7 +3,7 @@
 import math
 import numbers
 from collections.abc import Callable, Mapping
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from typing import Literal
 
 import numpy as np
@@ -20,8 +20,16 @@ DEFAULT_EFFORT, MAX_EFFORT = 2, 4
 DEFAULT_QUALITY = 75
 
 
+@dataclass(frozen=True)
+class WithSections:
+    """An image from a file, which has declared its axes, and the format's own sections on what its samples mean."""
+
+    samples: np.ndarray
+    sections: dict[str, bytes]
+
+
 def compress(
-    image: ArrayLike,
+    image: ArrayLike | WithSections,
     *,
     max_bytes: int | None = None,
     psnr: float | None = None,
@@ -91,12 +99,15 @@ def compress(
     >>> len(compress(data.astronaut()[::4, ::4], max_bytes=500)) <= 500
     True
     """
-    pixels = sspx.as_image(image)
+    if isinstance(image, WithSections):
+        pixels, sections, image = sspx.as_image(image.samples, -1), image.sections, image.samples
+    else:
+        pixels, sections = sspx.as_image(image), {}
     shape = pixels.shape[:2] if pixels.shape[2] == 1 and np.ndim(image) == 2 else pixels.shape
     _check_options(max_bytes, psnr, quality, max_error, effort, saliency)
     check_count("workers", workers)
     header = _checked_header(pixels, shape, no_data, alpha, depth)
-    header = replace(header, sections=_checked_metadata(metadata), has_labels=labels is not None)
+    header = replace(header, sections=sections | _checked_metadata(metadata), has_labels=labels is not None)
     tune_used = _checked_tune(tune, header, psnr, max_error)
     if psnr is None and max_error is None:
         pixels, header = _without_hidden_colours(pixels, header)

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from sspx.apps.compression.decoding import open_file
+from sspx.apps.compression.decoding import header_of, open_file, users_sections
 from sspx.apps.compression.format.container.file_header import Coding
 from sspx.apps.compression.format.container.framing import Envelope, open_tile, unpack
 from sspx.apps.compression.format.header import Method
@@ -25,7 +25,7 @@ class Description:
     Attributes
     ----------
     shape, dtype
-        Of the image.
+        Of the stored samples.
     version
         Of the format.
     n_regions
@@ -34,7 +34,7 @@ class Description:
         The bound on every sample's error, 0 if the file is lossless, or None if there is no bound.
     sizes
         The bytes of each part that the file has; they add up to its size. "emphasis" is the adaptive quantisation
-        map. Lossy streams that were not looked into are called "lossy".
+        map. Lossy streams that were not looked into are called "lossy". "meaning" is what `read_meaning` reads.
     metadata
         As from `read_metadata`.
     depth
@@ -69,10 +69,7 @@ def read_metadata(data: bytes, *, partial: bool = False) -> dict[str, bytes]:
     >>> read_metadata(compress(np.zeros((2, 2), np.uint8), max_error=0, metadata={"title": b"Night"}))
     {'title': b'Night'}
     """
-    envelope = open_file(data, partial)
-    if envelope.version == 1:
-        return _users(unpack_version1(envelope).header.metadata)
-    return _users(unpack(envelope, partial)[0].sections)
+    return users_sections(header_of(data, partial).sections)
 
 
 def describe(data: bytes, *, partial: bool = False, layers: bool = True) -> Description:
@@ -101,8 +98,9 @@ def describe(data: bytes, *, partial: bool = False, layers: bool = True) -> Desc
     header, tiles = unpack(envelope, partial)
     n_coded = sum(math.prod(header.coded_size(tile.box.size)) for tile in tiles) * -(-header.n_bands // 4)
     layers = layers and n_coded <= _MAX_PARSED_PIXELS and not tiles[-1].is_cut
-    metadata, n_regions = _users(header.sections), 0
+    metadata, n_regions = users_sections(header.sections), 0
     sizes = Counter(metadata=sum(map(len, metadata.values())))
+    sizes["meaning"] = sum(map(len, header.sections.values())) - sizes["metadata"]
     for tile in tiles:
         streams = open_tile(header, tile)
         sizes["label names"] += len(streams.label_table)
@@ -135,7 +133,7 @@ def describe(data: bytes, *, partial: bool = False, layers: bool = True) -> Desc
 
 def _describe_version1(envelope: Envelope, n_bytes: int, layers: bool) -> Description:
     file = unpack_version1(envelope)
-    header, metadata = file.header, _users(file.header.metadata)
+    header, metadata = file.header, users_sections(file.header.metadata)
     layers = layers and math.prod(header.shape[:2]) <= _MAX_PARSED_PIXELS
     sizes = Counter(metadata=sum(map(len, metadata.values())))
     sizes["label names"] = len(header.metadata.get(LABEL_TABLE_KEY, b""))
@@ -156,11 +154,6 @@ def _describe_version1(envelope: Envelope, n_bytes: int, layers: bool) -> Descri
         no_data=None,
         n_tiles=1,
     )
-
-
-def _users(sections: dict[str, bytes]) -> dict[str, bytes]:
-    """Names that start with a dot are the format's own."""
-    return {name: data for name, data in sections.items() if not name.startswith(".")}
 
 
 def _with_header(sizes: Counter[str], n_bytes: int) -> dict[str, int]:

@@ -2,6 +2,10 @@ from .atomic import PathLike as PathLike
 from .atomic import atomic_path as atomic_path
 from .atomic import discard_drafts as discard_drafts
 from .atomic import discard_stale_drafts as discard_stale_drafts
+from .exif import orientation_of as orientation_of
+from .exif import turn_back as turn_back
+from .exif import turn_upright as turn_upright
+from .exif import without_orientation as without_orientation
 from .formats import CLIP_SUFFIXES as CLIP_SUFFIXES
 from .formats import EXIF_SUFFIXES as EXIF_SUFFIXES
 from .formats import IMAGE_SUFFIXES as IMAGE_SUFFIXES
@@ -14,7 +18,8 @@ from .georeference import Georeference as Georeference
 from .meaning import Cicp as Cicp
 from .meaning import Meaning as Meaning
 from .raster import Raster as Raster
+from .readers.pillow import raster_from_pillow as raster_from_pillow
 from .reading import read_meaning as read_meaning
 from .reading import read_raster as read_raster
-from .writing import tiff_tags as tiff_tags
+from .writers.tiff import tiff_tags as tiff_tags
 from .writing import write_raster as write_raster

@@ -28,6 +28,7 @@ _CHROMATICITIES = {  # the white point, then red, green and blue
     12: (_D65, *_P3),  # Display P3
 }
 _GAMMAS = {4: 2.2, 5: 2.8, 8: 1.0, 17: 2.6}
+_DISPLAY_P3 = Cicp(primaries=12)
 
 
 def to_srgb(samples: np.ndarray, meaning: Meaning) -> np.ndarray:
@@ -48,10 +49,8 @@ def to_srgb(samples: np.ndarray, meaning: Meaning) -> np.ndarray:
 
 def profile_of(meaning: Meaning, *, grey: bool) -> bytes | None:
     """The file's ICC profile, or one that says the same as its code points. None stands for sRGB."""
-    if meaning.profile or not meaning.cicp:
+    if meaning.profile or not meaning.cicp or code_points_of(meaning, grey=grey) == Cicp():
         return meaning.profile
-    if meaning.cicp.primaries in _SRGB_PRIMARIES and meaning.cicp.transfer in _SRGB_TRANSFERS:
-        return None
     return build_profile(meaning.cicp, grey)
 
 
@@ -82,20 +81,32 @@ def build_profile(
     return profile[:24] + bytes(12) + profile[36:]  # without the date, so that the same input gives the same output
 
 
-def _changes_colours(profile: bytes, count: int) -> bool:
+def code_points_of(meaning: Meaning, *, grey: bool) -> Cicp | None:
+    """The code points of a colour space: sRGB's for all that is shown like it, and None if a profile matches none."""
+    count = 1 if grey else 3
+    if not meaning.profile:
+        cicp = meaning.cicp or Cicp()
+        return Cicp() if cicp.primaries in _SRGB_PRIMARIES and cicp.transfer in _SRGB_TRANSFERS else cicp
+    if not _changes_colours(meaning.profile, count):
+        return Cicp()
+    is_p3 = not grey and not _changes_colours(meaning.profile, count, build_profile(_DISPLAY_P3, grey))
+    return _DISPLAY_P3 if is_p3 else None
+
+
+def _changes_colours(profile: bytes, count: int, target: bytes | None = None) -> bool:
     probe = np.stack(np.meshgrid(*[_PROBE_LEVELS] * count), axis=-1).reshape(len(_PROBE_LEVELS), -1, count)
     try:
-        return bool(np.abs(_transform(probe, profile).astype(int) - probe).max() > _SAME_AS_SRGB)
+        return bool(np.abs(_transform(probe, profile, target).astype(int) - probe).max() > _SAME_AS_SRGB)
     except imagecodecs.CmsError:
         return False
 
 
-def _transform(colours: np.ndarray, profile: bytes) -> np.ndarray:
+def _transform(colours: np.ndarray, profile: bytes, target: bytes | None = None) -> np.ndarray:
     grey = colours.shape[2] == 1
     rgb = imagecodecs.cms_transform(
         np.ascontiguousarray(colours[..., 0] if grey else colours),
         profile,
-        imagecodecs.cms_profile("srgb"),
+        target or imagecodecs.cms_profile("srgb"),
         colorspace={1: "gray", 3: "rgb", 4: "cmyk"}[colours.shape[2]],
         outcolorspace="rgb",
         planar=False,

@@ -35,7 +35,7 @@ _PHOTO = ("alpha", "exif", "profile")
 _OTHER = Format("other", (".gif", ".qoi", ".tga"))
 FORMATS = (
     Format("NumPy", (".npy",), rb"\x93NUMPY", "npy", None, None, ("alpha",)),
-    Format("TIFF", (".tif", ".tiff"), rb"II[*+]\0|MM\0[*+]", "tiff", None, None, ("alpha", "profile", "place")),
+    Format("TIFF", (".tif", ".tiff"), rb"II[*+]\0|MM\0[*+]", "tiff", None, None, (*_PHOTO, "place")),
     Format("PNG", (".png",), rb"\x89PNG", "png", 4, 65535, _PHOTO),
     Format("JPEG", (".jpg", ".jpeg"), channels=3, holds=("exif", "profile")),
     Format("WebP", (".webp",), channels=4, holds=_PHOTO),

@@ -93,6 +93,20 @@ class Georeference(NamedTuple):
             rational_polynomials=tuple(polynomials),
         )
 
+    def cropped(self, top: int, left: int) -> "Georeference":
+        """The place of a window that starts at this row and column."""
+        points, matrix = np.array(self.tie_points, float).reshape(-1, 6), np.array(self.matrix, float).reshape(-1, 4)
+        polynomials = np.array(self.rational_polynomials, float)
+        if self.pixel_scale:  # some programs expect such a tie point at the corner
+            points[:, 3:5] += left * self.pixel_scale[0], -top * self.pixel_scale[1]
+        else:
+            points[:, :2] -= left, top
+        matrix[:, 3] += matrix[:, :2] @ (left, top)
+        if polynomials.size:
+            polynomials[2:4] -= top, left
+        points, matrix, polynomials = (part.ravel().tolist() for part in (points, matrix, polynomials))
+        return self._replace(tie_points=tuple(points), matrix=tuple(matrix), rational_polynomials=tuple(polynomials))
+
     def _key(self, code: int) -> int:
         """A key's value, or 0. After a header of four numbers, each key is (code, tag, count, value)."""
         return dict(zip(self.keys[4::4], self.keys[7::4], strict=False)).get(code, 0)

@@ -15,7 +15,8 @@ from sspx.files.meaning import Meaning
 from sspx.files.raster import Raster
 from sspx.files.readers.matlab import read_segmentations
 from sspx.files.reading import read_labels
-from sspx.files.writing import placed_like, write_raster, write_tiff_page
+from sspx.files.writers.tiff import write_page
+from sspx.files.writing import placed_like, write_raster
 
 
 def write_labels(path: PathLike, labels: ArrayLike, *, like: Meaning | None = None, no_data: int = -1) -> None:
@@ -73,7 +74,7 @@ def label_stack_writer(
 
             meaning = replace(placed_like(like), no_data=no_data)
             with tifffile.TiffWriter(file, bigtiff=True) as tiff:
-                yield lambda labels: write_tiff_page(tiff, np.atleast_3d(labels).astype(np.int32), meaning)
+                yield lambda labels: write_page(tiff, np.atleast_3d(labels).astype(np.int32), meaning)
             return
         count = 0
 

@@ -1,6 +1,6 @@
 """What a file declares about its samples."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Literal, NamedTuple
 
 import numpy as np
@@ -10,6 +10,7 @@ from sspx.files.georeference import Georeference
 # Writers round float32's largest number, the commonest no-data value, to as few as six digits.
 _NEARLY_LARGEST_FLOAT32 = 3.4028e38
 _HDR_TRANSFERS = (16, 18)  # PQ and HLG
+_SRGB_IN_PNG = {b"gAMA": [45455], b"cHRM": [31270, 32900, 64000, 33000, 30000, 60000, 15000, 6000]}
 
 
 class Cicp(NamedTuple):
@@ -17,6 +18,9 @@ class Cicp(NamedTuple):
 
     primaries: int = 1
     transfer: int = 13
+
+
+_PLAIN_CICP = (Cicp(), Cicp(2, 2), Cicp(2, 13), Cicp(1, 2))  # sRGB, or left unspecified
 
 
 @dataclass(frozen=True, eq=False)
@@ -34,9 +38,12 @@ class Meaning:
     peak
         The value of white, where that is below the type's largest: 15 for 4 bits, 4,095 for 12, or a PGM's maxval.
     alpha
-        What kind of alpha the last band is. None if it is a colour or a measurement.
+        What kind of alpha the last band is. None if it is a colour or a measurement, and "assumed" in an array of two
+        or four bands, which cannot say.
     profile, cicp
         The colour space, as an ICC profile or as code points. The profile comes first.
+    png_colour
+        PNG's gAMA, cHRM and sRGB chunks by name. They are carried along, but not applied.
     lossy
         Whether the compression leaves noise round edges, as JPEG's does.
     no_data
@@ -47,21 +54,25 @@ class Meaning:
         The EXIF block as stored.
     band_names
         As GDAL or OME-TIFF gives them. A band with no name has an empty one.
+    other_metadata
+        The names of what else the file holds, which sspx does not read, such as "XMP".
     """
 
     model: Literal["direct", "white-is-zero", "CMYK", "converted"] = "direct"
     palette: np.ndarray | None = None
     indices_are_data: bool = False
     peak: int | None = None
-    alpha: Literal["straight", "premultiplied"] | None = None
+    alpha: Literal["straight", "premultiplied", "assumed"] | None = None
     profile: bytes | None = None
     cicp: Cicp | None = None
+    png_colour: dict[bytes, bytes] = field(default_factory=dict)
     lossy: bool = False
     no_data: float | None = None
     orientation: int = 1
     georeference: Georeference | None = None
     exif: bytes = b""
     band_names: tuple[str, ...] | None = None
+    other_metadata: tuple[str, ...] = ()
 
     @property
     def is_plain(self) -> bool:
@@ -79,9 +90,37 @@ class Meaning:
         return not self.profile and self.cicp is not None and self.cicp.transfer in _HDR_TRANSFERS
 
     @property
-    def needs_conversion(self) -> str | None:
-        """The name of a colour model that RGB with an ICC profile cannot hold, if the file is in one."""
-        return "HDR colour" if self.is_hdr else {"CMYK": "CMYK", "converted": "CIELAB or YCbCr"}.get(self.model)
+    def has_own_gamma(self) -> bool:
+        """Whether `png_colour` would make a viewer show something other than sRGB."""
+        return not (self.profile or self.cicp or b"sRGB" in self.png_colour) and any(
+            not np.allclose(np.frombuffer(self.png_colour[kind], ">u4"), numbers, rtol=0, atol=100)
+            for kind, numbers in _SRGB_IN_PNG.items()
+            if kind in self.png_colour
+        )
+
+    def missing_from(self, copy: "Meaning") -> list[str]:
+        """In words, what this says about the samples and a copy's meaning does not. Metadata is not compared.
+
+        Examples
+        --------
+        >>> Meaning(peak=15, no_data=0).missing_from(Meaning(no_data=0))
+        ['the range of 0 to 15']
+        """
+        has_palette = self.palette is not None
+        lost = {
+            "the palette and its indices": has_palette and copy.palette is None,
+            f"the range of 0 to {self.peak}": self.peak not in (None, copy.peak) and not has_palette,
+            "white as zero": self.model == "white-is-zero" != copy.model,
+            "the CMYK inks": self.model == "CMYK" != copy.model,
+            "the CIELAB or YCbCr samples": self.model == "converted",
+            "the premultiplied colours": self.alpha == "premultiplied" != copy.alpha,
+            "the colour profile": self.profile and self.profile != copy.profile,
+            "the colour space": not (self.profile or copy.profile) and self.cicp not in (None, copy.cicp, *_PLAIN_CICP),
+            "the gamma and primaries": self.has_own_gamma and self.png_colour != copy.png_colour,
+            "the no-data value": self.no_data is not None and copy.no_data is None,
+            "the place on the map": self.georeference and not copy.georeference,
+        }
+        return [what for what, is_lost in lost.items() if is_lost]
 
     def valid(self, samples: np.ndarray) -> np.ndarray:
         """Which pixels of (H, W, C) samples, or of any window of them, hold data.

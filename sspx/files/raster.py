@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from sspx.files import colour
-from sspx.files.meaning import Meaning, alpha_by_count
+from sspx.files.meaning import Cicp, Meaning, alpha_by_count
 
 
 @dataclass(frozen=True, eq=False)
@@ -39,8 +39,7 @@ class Raster:
 
     def image(self) -> np.ndarray:
         """The picture in sRGB with straight alpha, as (H, W) or (H, W, C), and masked where it has no data."""
-        direct = self.direct()
-        pixels = colour.to_srgb(direct.samples, direct.meaning)
+        pixels = self.in_srgb().samples
         pixels = pixels[..., 0] if pixels.shape[2] == 1 else pixels
         return self.masked(np.require(pixels, requirements=["C", "W", "E"]))
 
@@ -74,9 +73,24 @@ class Raster:
         no_data = meaning.no_data if samples is self.samples else None  # it marks stored samples only
         return Raster(samples, replace(meaning, model="direct", no_data=no_data))
 
+    def in_srgb(self) -> "Raster":
+        """`direct`, with its colours converted to sRGB."""
+        direct = self.direct()
+        samples = colour.to_srgb(direct.samples, direct.meaning)
+        no_data = direct.meaning.no_data if samples is direct.samples else None
+        return Raster(samples, replace(direct.meaning, profile=None, cicp=None, no_data=no_data))
+
     def profile(self) -> bytes | None:
         """The file's ICC profile, or one that says the same as its code points. None stands for sRGB."""
-        return colour.profile_of(self.meaning, grey=self.samples.shape[2] < 3 and self.meaning.palette is None)
+        return colour.profile_of(self.meaning, grey=self._is_grey)
+
+    def code_points(self) -> Cicp | None:
+        """The file's code points, or those of its profile if that is sRGB or Display P3 in effect; otherwise None."""
+        return colour.code_points_of(self.meaning, grey=self._is_grey)
+
+    @property
+    def _is_grey(self) -> bool:
+        return self.samples.shape[2] < 3 and self.meaning.palette is None
 
     def labels(self) -> np.ndarray:
         """Integers of shape (H, W): a palette's indices, grey values as stored, or a number for each colour.
@@ -142,7 +156,9 @@ class Raster:
 
 def _expand_palette(samples: np.ndarray, meaning: Meaning) -> tuple[np.ndarray, Meaning]:
     assert meaning.palette is not None
-    colours = meaning.palette.take(samples[..., 0], axis=0, mode="clip")
+    black = np.array([[0, 0, 0, colour.white_of(meaning.palette.dtype)]], meaning.palette.dtype)
+    table = np.vstack([meaning.palette, black[:, : meaning.palette.shape[1]]])  # for indices past the end
+    colours = table.take(samples[..., 0], axis=0, mode="clip")
     if samples.shape[2] > 1:
         others = colour.stretch(samples[..., 1:], meaning.peak or colour.white_of(samples.dtype), colours.dtype)
         colours = np.dstack([colours[..., :3], others])

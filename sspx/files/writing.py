@@ -1,25 +1,21 @@
 """Arrays and their meaning to image files, refusing what a format cannot hold."""
 
-import struct
-import zlib
 from dataclasses import replace
 from pathlib import Path
 from types import SimpleNamespace
 from typing import Any
 
-import imagecodecs
 import numpy as np
 from numpy.typing import ArrayLike
 from PIL import Image
 
 from sspx.errors import ArgumentError
-from sspx.files import colour
 from sspx.files.atomic import PathLike, atomic_path
-from sspx.files.exif import turn_back, without_orientation
+from sspx.files.exif import turn_back, with_orientation, without_orientation
 from sspx.files.formats import EXIF_SUFFIXES, Format, format_to_write
 from sspx.files.meaning import Meaning, alpha_by_count
 from sspx.files.raster import Raster
-from sspx.files.readers.png import LIBPNG_MAX_SIDE
+from sspx.files.writers import png, tiff
 
 # Settings that lose as little as is sensible.
 _PILLOW_OPTIONS: dict[str, dict[str, Any]] = {
@@ -27,9 +23,6 @@ _PILLOW_OPTIONS: dict[str, dict[str, Any]] = {
     "WebP": {"lossless": True, "exact": True},
     "AVIF": {"quality": 90, "subsampling": "4:4:4"},
 }
-_PNG_LEVEL = 3  # of zlib: about a tenth larger than level 6, in a third of the time
-_PNG_HEADER_BYTES = 33
-_ORIENTATION_TAG, _NO_DATA_TAG = 274, 42113
 
 
 def write_image(path: PathLike, image: ArrayLike, *, exif: bytes = b"", like: Meaning | None = None) -> None:
@@ -45,7 +38,7 @@ def write_image(path: PathLike, image: ArrayLike, *, exif: bytes = b"", like: Me
         The last of two or four channels is alpha. In a TIFF, a masked array's masked pixels get a no-data value that
         no other pixel has.
     exif
-        A block from `read_exif`, for PNG, JPEG, WebP or AVIF.
+        A block from `read_exif`, for TIFF, PNG, JPEG, WebP or AVIF.
     like
         The meaning of the file that the image was made from. A TIFF is put in the same place on the map.
 
@@ -67,9 +60,11 @@ def write_image(path: PathLike, image: ArrayLike, *, exif: bytes = b"", like: Me
 
 
 def write_raster(path: PathLike, raster: Raster) -> None:
-    """Write `raster.direct()` atomically, with as much of its meaning as the format can declare.
+    """Write a raster atomically, with as much of its meaning as the format can declare.
 
-    Colours stay in their own colour space, except in BMP, PGM and PPM, which cannot name one and get sRGB.
+    The stored samples are written where the format can say what they are, and otherwise `raster.direct()`. Colours
+    stay in their own colour space where the format can name it, and in ``.npy``; otherwise they become sRGB.
+    `Meaning.missing_from` tells what was left out.
 
     Examples
     --------
@@ -81,14 +76,37 @@ def write_raster(path: PathLike, raster: Raster) -> None:
     >>> meaning.alpha, meaning.no_data
     (None, -9999.0)
     """
-    target, direct = format_to_write(Path(path)), raster.direct()
-    samples, meaning = direct.samples, direct.meaning
-    if target.name != "NumPy" and ("profile" not in target.holds or meaning.is_hdr):
-        samples, meaning = colour.to_srgb(samples, meaning), replace(meaning, profile=None, cicp=None)
+    target = format_to_write(Path(path))
+    written = raster if _can_store(target, raster) else raster.direct()
+    if not _can_name_colours(target, written):
+        written = written.in_srgb()
+    samples, meaning = written.samples, written.meaning
     if meaning.orientation != 1:
         meaning = replace(meaning, exif=without_orientation(meaning.exif))
+        if target.name == "PNG" and not (meaning.georeference or meaning.lossy):
+            samples = turn_back(samples, meaning.orientation)
+            meaning = replace(meaning, exif=with_orientation(meaning.exif, meaning.orientation))
     pixels = samples[..., 0] if samples.shape[2] == 1 else samples
     _write(path, target, pixels if meaning.no_data is not None else raster.masked(pixels), meaning)
+
+
+def _can_store(target: Format, raster: Raster) -> bool:
+    """Whether a format takes the stored samples as they are."""
+    samples, meaning = raster.samples, raster.meaning
+    if target.name == "NumPy":
+        return meaning.palette is None or meaning.indices_are_data
+    if target.reader == "netpbm":
+        is_plain = replace(meaning, peak=None, orientation=1).is_plain and not meaning.alpha
+        return is_plain and samples.shape[2] == target.channels and samples.dtype in (np.uint8, np.uint16)
+    return target.name in ("PNG", "TIFF") and (png if target.name == "PNG" else tiff).can_store(samples, meaning)
+
+
+def _can_name_colours(target: Format, raster: Raster) -> bool:
+    """Only PNG has code points for HDR, and WebP and AVIF are read as RGB, which a grey profile does not fit."""
+    if target.name in ("NumPy", "PNG") or not (raster.meaning.profile or raster.meaning.cicp):
+        return True
+    becomes_rgb = target.name in ("WebP", "AVIF") and raster.samples.shape[2] < 3
+    return "profile" in target.holds and not raster.meaning.is_hdr and not becomes_rgb
 
 
 def placed_like(source: Meaning | None) -> Meaning:
@@ -104,23 +122,28 @@ def _write(path: PathLike, target: Format, pixels: np.ndarray, meaning: Meaning)
             np.save(SimpleNamespace(write=file.write), np.asarray(pixels))  # given the file, NumPy hides why it failed
         return
     samples = np.atleast_3d(pixels)
-    meaning = replace(meaning, profile=colour.profile_of(meaning, grey=samples.shape[2] < 3))
+    if target.name != "PNG":
+        meaning = replace(meaning, profile=Raster(samples, meaning).profile())
     if target.name == "TIFF":
-        import tifffile
-
         if isinstance(samples, np.ma.MaskedArray) and np.ma.is_masked(samples):
             samples, meaning = _declare_no_data(samples, meaning)
-        with atomic_path(path) as draft, tifffile.TiffWriter(draft, bigtiff=samples.nbytes > 2**32 - 2**25) as tiff:
-            write_tiff_page(tiff, np.asarray(samples), meaning)
+        with atomic_path(path) as draft:
+            tiff.write(draft, np.asarray(samples), meaning)
+        return
+    if target.reader == "netpbm" and meaning.peak and _can_store(target, Raster(samples, meaning)):
+        header = f"P{5 if target.channels == 1 else 6} {samples.shape[1]} {samples.shape[0]} {meaning.peak}\n"
+        with atomic_path(path) as draft:
+            draft.write_bytes(header.encode() + samples.astype(">u2" if meaning.peak > 255 else "u1").tobytes())
         return
     samples = np.ma.filled(samples, 0) if samples.dtype.kind in "fi" else np.asarray(samples)
     samples = _fit_channels(_fit_values(samples, target, path), meaning, target, path)
     with atomic_path(path) as draft:
         if target.name == "PNG":
-            draft.write_bytes(_encode_png(samples, meaning))
+            draft.write_bytes(png.encode(samples, meaning))
         else:
             options = _PILLOW_OPTIONS.get(target.name, {})
-            Image.fromarray(samples).save(draft, exif=meaning.exif, icc_profile=meaning.profile or b"", **options)
+            exif = meaning.exif and b"Exif\0\0" + meaning.exif.removeprefix(b"Exif\0\0")
+            Image.fromarray(samples).save(draft, exif=exif, icc_profile=meaning.profile or b"", **options)
 
 
 def _declare_no_data(masked: np.ma.MaskedArray, meaning: Meaning) -> tuple[np.ndarray, Meaning]:
@@ -168,42 +191,3 @@ def _fit_channels(samples: np.ndarray, meaning: Meaning, target: Format, path: P
     if samples.shape[2] > (target.channels or 0):
         raise ValueError(f"{path} holds at most {target.channels} channels, got {samples.shape[2]}; use .tif or .npy")
     return np.ascontiguousarray(samples[..., 0] if samples.shape[2] == 1 else samples)
-
-
-def _encode_png(samples: np.ndarray, meaning: Meaning) -> bytes:
-    encode = imagecodecs.png_encode if max(samples.shape) <= LIBPNG_MAX_SIDE else imagecodecs.spng_encode
-    data, chunks = bytes(encode(samples, level=_PNG_LEVEL)), []
-    if meaning.profile:
-        chunks.append(b"iCCPICC profile\0\0" + zlib.compress(meaning.profile))
-    if meaning.exif:
-        chunks.append(b"eXIf" + meaning.exif.removeprefix(b"Exif\0\0"))
-    framed = (struct.pack(">I", len(chunk) - 4) + chunk + struct.pack(">I", zlib.crc32(chunk)) for chunk in chunks)
-    return b"".join([data[:_PNG_HEADER_BYTES], *framed, data[_PNG_HEADER_BYTES:]])
-
-
-def tiff_tags(meaning: Meaning) -> list[tuple[int, str, int, Any, bool]]:
-    """The `extratags` with which tifffile declares a georeference and a no-data value."""
-    tags = meaning.georeference.tiff_tags() if meaning.georeference else []
-    if meaning.no_data is not None:
-        tags.append((_NO_DATA_TAG, "s", 0, str(meaning.no_data).removesuffix(".0"), False))
-    return tags
-
-
-def write_tiff_page(tiff: Any, samples: np.ndarray, meaning: Meaning) -> None:
-    """Append (H, W, C) intensities to a tifffile writer."""
-    tags, bands = tiff_tags(meaning), samples.shape[2]
-    if meaning.georeference and meaning.orientation != 1:  # the georeference is of the rows as they were stored
-        samples = turn_back(samples, meaning.orientation)
-        tags.append((_ORIENTATION_TAG, "H", 1, meaning.orientation, False))
-    colours = 3 if bands in (3, 4) and not (bands == 3 and meaning.alpha) else 1
-    extra = ["unspecified"] * (bands - colours - bool(meaning.alpha)) + ["unassalpha"] * bool(meaning.alpha)
-    tiff.write(
-        samples[..., 0] if bands == 1 else samples,
-        photometric="rgb" if colours == 3 else "minisblack",
-        planarconfig="contig" if bands > 1 else None,
-        extrasamples=extra or None,
-        compression="zlib",
-        metadata=None,
-        iccprofile=meaning.profile,
-        extratags=tags,
-    )

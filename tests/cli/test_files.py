@@ -66,47 +66,9 @@ def test_a_deep_clips_overlay_does_not_flicker(command, photo):
     assert dim < 0.85 * bright
 
 
-def test_lossless_gives_back_the_samples_and_their_profile(command, photo):
-    Image.fromarray(photo).save("a.png", icc_profile=ADOBE_RGB)
-    assert "lossless" in command("compress a.png --max-error 0").out
-    command("decompress a.sspx -o back.png")
-    back = read_raster("back.png")
-    np.testing.assert_array_equal(back.samples, photo)
-    assert back.meaning.profile == ADOBE_RGB
-
-
-@pytest.mark.parametrize(
-    ("options", "lost"),
-    [
-        ({"extratags": PLACE.tiff_tags()}, "place on the map"),
-        ({"extratags": [(42113, "s", 0, "0")]}, "no-data"),
-        ({"photometric": "palette", "colormap": np.arange(768, dtype="u2").reshape(3, 256) * 80}, "palette"),
-        ({"photometric": "miniswhite"}, "white as zero"),
-    ],
-)
-def test_what_is_lost_is_named_and_not_called_lossless(command, photo, options, lost):
-    tifffile.imwrite("a.tif", photo[:16, :16, 0] // 16, **options)
-    ran = command("compress a.tif --max-error 0")
-    assert "lossless" not in ran.out
-    assert lost in ran.complaints[0]
-
-
-def test_stretched_samples_are_not_called_lossless(command, tmp_path):
-    (tmp_path / "a.pgm").write_bytes(b"P5 4 4 15\n" + bytes(range(16)))
-    ran = command("compress a.pgm --max-error 0")
-    assert "lossless" not in ran.out
-    assert "0 to 15" in ran.complaints[0]
-
-
 def test_bands_that_a_file_declares_are_never_taken_for_columns(command):
     bands = np.random.default_rng(0).integers(1, 256, (12, 40, 30), np.uint8)
     tifffile.imwrite("a.tif", bands, photometric="minisblack", planarconfig="contig")
     outputs = "-o a.npy --overlay a.png --mean-colours b.png --graph c.png --regions a.npz"
     command(f"segment a.tif -n 9 --no-data 0 {outputs}")
     np.testing.assert_array_equal(np.load("a.npy"), sspx.segment(bands, 9, channel_axis=-1))
-
-
-def test_a_bound_on_samples_that_would_be_converted_is_refused(command, photo, tmp_path):
-    Image.fromarray(photo).convert("CMYK").save("a.tif")
-    assert "CMYK" in command("compress a.tif --max-error 0", 1).complaints[0]
-    assert not (tmp_path / "a.sspx").exists()

@@ -23,6 +23,7 @@ from sspx.files import IMAGE_SUFFIXES
 
 Progress = Callable[[float], None]
 # An action writes all of one task's outputs, and returns facts about them. "summary" is the one that people see.
+# People are also told what is "left_out" of the outputs and, of a batch, the sums of "input_bytes" and "bytes".
 Action = Callable[[Task, dict[str, Any], Progress | None], dict[str, Any]]
 
 
@@ -119,6 +120,8 @@ def _run_one(run: _Run, task: Task) -> None:
             raise typer.Exit(1)
         if error:
             raise error
+    if left_out := facts.get("left_out"):
+        complain(f"{next(iter(task.outputs.values()))} does not keep these of {task.source}: {', '.join(left_out)}")
     run.report(task, "done", **facts)
     if not run.batch.json:
         say(f"{', '.join(map(str, task.outputs.values()))}: {facts['summary']} in {facts['seconds']:.2f} s")
@@ -130,6 +133,7 @@ def _run_many(run: _Run, tasks: list[Task], folders: Mapping[str, Path], ledger:
     stagings = {role: sspx.Staging(folder, [task.outputs[role] for task in tasks]) for role, folder in folders.items()}
     plan = plan_batch(tasks, force=run.batch.force, ledger=ledger, also_read=_files_among(run.settings))
     counts, complete = Counter(failed=len(plan.refused)), {task.source for task in plan.done}
+    left_out: Counter[str] = Counter()
     for task in plan.done:
         run.report(task, "skipped")
     for task, reason in plan.refused:
@@ -138,10 +142,16 @@ def _run_many(run: _Run, tasks: list[Task], folders: Mapping[str, Path], ledger:
         counts[status] += 1
         if status == "done":
             complete.add(task.source)
+            left_out.update(facts.get("left_out", ()))
+            counts.update({name: facts[name] for name in ("input_bytes", "bytes") if "input_bytes" in facts})
         run.report(task, status, **facts)
+    for what, count in left_out.items():
+        complain(f"left out of {count:,} of the outputs: {what}")
     if not run.batch.json:
         seconds = time.perf_counter() - start
         say(f"{counts['done']} done in {seconds:.1f} s, {len(plan.done)} done before, {counts['failed']} failed")
+        if before := counts["input_bytes"]:
+            say(f"{before:,} bytes before, {counts['bytes']:,} after ({counts['bytes'] / before:.1%})")
     return [task for task in tasks if task.source in complete]
 
 

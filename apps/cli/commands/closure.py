@@ -5,7 +5,7 @@ from functools import partial
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
-from typer import BadParameter, Option
+from typer import Option
 
 import sspx
 from sspx.apps.cli import options
@@ -93,7 +93,7 @@ def closure(
         labels=labels,
         inside=_hint(inside, "--inside"),
         outside=_hint(outside, "--outside"),
-        box=box and _numbers(box, "TOP,LEFT,BOTTOM,RIGHT", "--box"),
+        box=box and options.whole_numbers(box, "TOP,LEFT,BOTTOM,RIGHT", "--box"),
         background=background,
         tolerance=tolerance,
         smooth=smooth or None,
@@ -117,14 +117,7 @@ def _default_model(inputs: list[Path]) -> str | None:
 def _hint(values: list[str] | None, option: str) -> Path | list[list[int]] | None:
     if values and len(values) == 1 and Path(values[0]).is_file():
         return Path(values[0])
-    return [_numbers(value, "ROW,COL", option) for value in values] if values else None
-
-
-def _numbers(text: str, form: str, option: str) -> list[int]:
-    words = [word.strip() for word in text.split(",")]
-    if len(words) != len(form.split(",")) or not all(word.isdecimal() and len(word) < 10 for word in words):
-        raise BadParameter(f"it takes {form} in whole pixels from 0, got {text}", param_hint=option)
-    return [int(word) for word in words]
+    return [options.whole_numbers(value, "ROW,COL", option) for value in values] if values else None
 
 
 def _closure(model_is_named: bool, task: Task, settings: dict[str, Any], _: Progress | None) -> dict[str, Any]:

@@ -25,6 +25,8 @@ def open_frames(file: BinaryIO) -> Frames:
         profile=info.get("icc_profile"),
         cicp=Cicp(codes["color_primaries"], codes["transfer_characteristics"]) if codes else Cicp(),
         exif=without_orientation(info["exif"] or b""),
+        other_metadata=("XMP",) * bool(info.get("xmp"))
+        + ("further pictures",) * bool(len(heif) > 1 or info.get("depth_images") or info.get("aux")),
     )
 
     def decode(_: int) -> np.ndarray:

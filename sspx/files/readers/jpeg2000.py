@@ -7,6 +7,7 @@ from typing import Any, BinaryIO
 import imagecodecs
 import numpy as np
 
+from sspx.files.exif import without_orientation
 from sspx.files.georeference import Georeference
 from sspx.files.meaning import Meaning, alpha_by_count, peak_of
 from sspx.files.readers import pillow
@@ -15,6 +16,7 @@ from sspx.files.readers.decoding import Frames, check_size
 
 _CODESTREAM = b"\xffO\xffQ"
 _GEOJP2 = bytes.fromhex("b14bf8bd083d4b43a5ae8cd7d5a6ce03")  # a box that holds a GeoTIFF of one pixel
+_EXIF, _XMP = b"JpgTiffExif->JP2", bytes.fromhex("be7acfcb97a942e89c71999491e3afac")
 _CMYK = b"\0\0\0\x0c"
 _ALPHA_TYPES: dict[int, Any] = {1: "straight", 2: "premultiplied"}
 
@@ -35,12 +37,15 @@ def open_frames(file: BinaryIO) -> Frames:
     place, is_cmyk = _georeference(boxes), space[3:7] == _CMYK
     # Many writers leave alpha undeclared. On a map, a band that is not declared as alpha is a measurement.
     alpha = _ALPHA_TYPES.get(types.get(bands - 1, 0)) if types or place or is_cmyk else alpha_by_count(bands)
+    extras = {box[:16]: box[16:] for box in find_boxes(boxes, b"uuid")}
     meaning = Meaning(
         model="CMYK" if is_cmyk else "direct",
         peak=peak_of(precision + 1) if precision < 128 else None,  # the top bit means signed
         alpha=alpha,
         profile=profile,
         georeference=place,
+        exif=without_orientation(extras.get(_EXIF, b"")),
+        other_metadata=("XMP",) * (_XMP in extras),
     )
 
     def decode(_: int) -> np.ndarray:

@@ -1,6 +1,7 @@
 """JPEG XL. imagecodecs gives the samples alone, so their meaning is read from the header (ISO/IEC 18181-1)."""
 
 import functools
+from dataclasses import replace
 from io import BytesIO
 from typing import BinaryIO
 
@@ -68,8 +69,12 @@ def open_frames(file: BinaryIO) -> Frames:
     parts = find_boxes(boxes, b"jxlc") + [part[4:] for part in find_boxes(boxes, b"jxlp")] if boxes else [data]
     bits = _Bits(b"".join(part[:_HEADER_BYTES] for part in parts)[2:_HEADER_BYTES])
     check_size(*bits.size())
-    exif = without_orientation(b"".join(box[4 + int.from_bytes(box[:4]) :] for box in find_boxes(boxes, b"Exif")))
+    packed = find_boxes(boxes, b"brob")  # each is a box's type, and its content in Brotli
+    blocks = find_boxes(boxes, b"Exif") + [imagecodecs.brotli_decode(box[4:]) for box in packed if box[:4] == b"Exif"]
+    exif = without_orientation(b"".join(block[4 + int.from_bytes(block[:4]) :] for block in blocks))
     meaning, animated = (Meaning(cicp=Cicp(), exif=exif), False) if bits.take() else _read_metadata(bits, exif)
+    if find_boxes(boxes, b"xml ") or any(box[:4] == b"xml " for box in packed):
+        meaning = replace(meaning, other_metadata=("XMP",))
 
     @functools.cache
     def frames() -> np.ndarray:

@@ -4,7 +4,7 @@ from typing import BinaryIO
 
 import numpy as np
 
-from sspx.files.meaning import Meaning, alpha_by_count
+from sspx.files.meaning import Meaning
 from sspx.files.readers.decoding import Frames, RefusalError, check_size, is_far_shorter
 
 
@@ -21,4 +21,4 @@ def open_frames(file: BinaryIO) -> Frames:
         check_size(*frames.shape[1:3])
         return np.array(frames[index])
 
-    return Frames(len(frames), lambda _: Meaning(alpha=alpha_by_count(frames.shape[3])), decode)
+    return Frames(len(frames), lambda _: Meaning(alpha="assumed" if frames.shape[3] in (2, 4) else None), decode)

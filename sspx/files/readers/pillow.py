@@ -1,5 +1,6 @@
 """JPEG, WebP, GIF, BMP and whatever else Pillow reads at its full depth."""
 
+from dataclasses import replace
 from typing import Any, BinaryIO
 
 import numpy as np
@@ -7,6 +8,7 @@ from PIL import Image
 
 from sspx.files.exif import orientation_of
 from sspx.files.meaning import Meaning, alpha_by_count
+from sspx.files.raster import Raster
 from sspx.files.readers.decoding import Frames, RefusalError, check_size
 
 # Formats whose further frames are previews, depth maps or layers of the first.
@@ -14,6 +16,7 @@ _ONE_PICTURE = {"MPO", "PSD"}
 _STORED_MODES = {"1", "L", "LA", "P", "PA", "RGB", "RGBA", "CMYK", "I", "F", "I;16", "I;16B", "I;16L"}
 _UNTIMED_SECONDS = 0.1  # what browsers give a frame of 10 ms or less
 _GIF_TAIL_BYTES = 1024
+_OTHER_METADATA = {"xmp": "XMP", "photoshop": "IPTC", "comment": "comments"}  # by their keys in Pillow's `info`
 
 
 def open_frames(file: BinaryIO) -> Frames:
@@ -55,6 +58,20 @@ def frames_of(picture: Image.Image) -> Frames:
     )
 
 
+def raster_from_pillow(picture: Image.Image) -> Raster:
+    """The samples of a Pillow image, which are not turned, with its palette, transparency and colour profile.
+
+    Examples
+    --------
+    >>> raster_from_pillow(Image.new("1", (3, 2))).meaning.peak
+    1
+    """
+    picture.load()
+    samples = np.atleast_3d(_samples(picture))
+    samples = samples.astype(samples.dtype.newbyteorder("="), copy=False)
+    return Raster(samples, replace(_describe(picture), orientation=1, lossy=False))
+
+
 def _mode_to_read(picture: Image.Image) -> str:
     """The picture's own mode, unless it is an unusual one or has a transparent colour, which becomes alpha."""
     if picture.mode == "P" or (picture.mode in _STORED_MODES and "transparency" not in picture.info):
@@ -66,6 +83,8 @@ def _describe(picture: Image.Image) -> Meaning:
     mode, info = _mode_to_read(picture), picture.info
     converted = picture.mode in ("LAB", "HSV")
     raw_exif = "".join(info.get("Raw profile type exif", "").split("\n")[3:])  # ImageMagick's way in PNG
+    other = [name for key, name in _OTHER_METADATA.items() if info.get(key)]
+    other += ["further pictures"] * (picture.format in _ONE_PICTURE and getattr(picture, "n_frames", 1) > 1)
     return Meaning(
         model="CMYK" if mode == "CMYK" else "converted" if converted else "direct",
         palette=_palette(picture) if mode in ("P", "PA") else None,
@@ -75,17 +94,21 @@ def _describe(picture: Image.Image) -> Meaning:
         lossy=picture.format in ("JPEG", "MPO"),
         orientation=1 if picture.format == "TIFF" else orientation_of(picture),  # Pillow turns TIFFs itself
         exif=info.get("exif") or bytes.fromhex(raw_exif),
+        other_metadata=tuple(other),
     )
 
 
 def _palette(picture: Image.Image) -> np.ndarray:
-    """The colours of all 256 indices, as Pillow would expand them."""
+    """The colours of the indices, as Pillow would expand them."""
     indices = Image.frombytes("P", (256, 1), bytes(range(256)))
     if palette := picture.palette:
         indices.putpalette(palette)
     if "transparency" in picture.info:
         indices.info["transparency"] = picture.info["transparency"]
-    return np.asarray(indices.convert("RGBA" if indices.has_transparency_data else "RGB"))[0]
+    length = len(indices.getpalette() or ()) // 3 or 256
+    if isinstance(clear := picture.info.get("transparency"), int):  # a GIF's may lie past its colours
+        length = max(length, clear + 1)
+    return np.asarray(indices.convert("RGBA" if indices.has_transparency_data else "RGB"))[0, :length]
 
 
 def _decode(picture: Any) -> np.ndarray:
@@ -93,6 +116,10 @@ def _decode(picture: Any) -> np.ndarray:
     deep = any(tile[0] == "SGI16" or ";16B" in str(tile[3]) for tile in picture.tile)
     if deep and not picture.mode.startswith("I"):
         raise RefusalError(f"this kind of 16-bit {picture.format} file can be read at 8 bits only; save it as TIFF")
+    return _samples(picture)
+
+
+def _samples(picture: Image.Image) -> np.ndarray:
     mode = _mode_to_read(picture)
     samples = np.asarray(picture if mode == picture.mode else picture.convert(mode))
     return samples.astype(np.uint8) if mode == "1" else samples

@@ -1,5 +1,6 @@
 """TIFF files of any depth and any number of bands, through tifffile."""
 
+import contextlib
 import functools
 import logging
 import math
@@ -9,8 +10,10 @@ from typing import Any, BinaryIO
 
 import numpy as np
 import tifffile
+from PIL import ExifTags, Image
 from tifffile import COMPRESSION, EXTRASAMPLE, PHOTOMETRIC
 
+from sspx.files.exif import tiff_exif
 from sspx.files.georeference import TAG_CODES, Georeference
 from sspx.files.meaning import Meaning, alpha_by_count, peak_of
 from sspx.files.readers import pillow
@@ -31,16 +34,42 @@ _PROFILE_TAG, _NO_DATA_TAG = 34675, 42113
 # The tags that change what the samples are or mean: the layout, the description, the palette and the place.
 _NEEDED_TAGS = {*range(256, 267), 270, 273, 274, *range(277, 280), 284, 317, 320, *range(322, 326), 338, 339, 347}
 _NEEDED_TAGS |= {_PROFILE_TAG, _NO_DATA_TAG, *TAG_CODES}
+_OTHER_METADATA = {700: "XMP", 33723: "IPTC", 34377: "Photoshop's resources", 42112: "GDAL's metadata"}
 
 # tifffile logs each fault that it reads past; with no handler, Python would print that beside the error.
 logging.getLogger("tifffile").addHandler(logging.NullHandler())
 
 
 def open_frames(file: BinaryIO) -> Frames:
-    """Every page of every stack, in the file's order."""
+    """Every page of every stack, in the file's order. The metadata is the first page's."""
     tiff = tifffile.TiffFile(file)
     stacks = main_series(tiff)
     check_whole(tiff)
+    frames, page = _frames_of(file, tiff, stacks), stacks[0].keyframe
+    other = [name for tag, name in _OTHER_METADATA.items() if tag in page.tags]
+    other += ["the OME or ImageJ description"] * (page.is_ome or page.is_imagej)
+    other += ["further pages"] * (len(tiff.pages) > sum(map(len, stacks)) or bool(page.subifds))
+    metadata: dict[str, Any] = {"exif": _exif(file, tiff, page), "other_metadata": tuple(other)}
+    return frames._replace(describe=lambda index: replace(frames.describe(index), **metadata))
+
+
+def _exif(file: BinaryIO, tiff: Any, page: Any) -> bytes:
+    """The page's EXIF as a block, without what writers fill in whether or not they have anything to say."""
+    source, tags = Image.Exif(), ExifTags.Base
+    source.endian, source.bigtiff = tiff.byteorder, tiff.is_bigtiff
+    with contextlib.suppress(Exception):  # odd metadata is no reason to refuse the pixels
+        source.load_from_fp(file, page.offset)
+        exif = tiff_exif(source)
+        if page.is_shaped or page.is_ome or page.is_imagej:  # their descriptions are of this file's layout
+            exif.pop(tags.ImageDescription, None)
+        if exif.get(tags.XResolution, 1) in (1, 72):
+            for tag in (tags.XResolution, tags.YResolution, tags.ResolutionUnit):
+                exif.pop(tag, None)
+        return exif.tobytes() if exif.keys() - {tags.Software} else b""
+    return b""
+
+
+def _frames_of(file: BinaryIO, tiff: Any, stacks: list[Any]) -> Frames:
     first = stacks[0]
     if first.dtype.kind == "c":
         raise RefusalError("it holds complex numbers; save their magnitude")

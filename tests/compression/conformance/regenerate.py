@@ -16,6 +16,7 @@ from sspx.apps.compression import compress, decompress, describe, read_model
 from sspx.apps.compression.encoder.container import tiles
 from sspx.apps.compression.format.container.file_header import FileHeader, pack_header
 from sspx.apps.compression.format.container.framing import Streams, pack, seal
+from tests.compression.conformance import sections
 from tests.compression.conformance.check import HERE, sha256
 from tests.compression.pictures import COLS, DEPTH, PHOTO, ROWS, SOFT_ALPHA
 
@@ -143,7 +144,9 @@ def main():
     unknown = FileHeader((3, 2), ranges=((7, 7),), sections={".later": b"skip this"})
     files["unknown-section"] = pack(unknown, [Streams(lossy=[b""])])
     write(HERE / "version-2", {name: (file, expectations(file)) for name, file in files.items()})
-    write(HERE / "damaged", {name: (file, {"refusal": why}) for name, (file, why) in damaged_files(files).items()})
+    write(HERE / "sections", {name: (file, sections.expectations(file)) for name, file in sections.sound_files().items()})
+    damaged = damaged_files(files) | sections.damaged_files()
+    write(HERE / "damaged", {name: (file, {"refusal": why}) for name, (file, why) in damaged.items()})
 
 
 if __name__ == "__main__":

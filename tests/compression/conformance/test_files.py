@@ -14,6 +14,7 @@ from sspx.apps.compression.decoding import open_file
 from sspx.apps.compression.format.container.file_header import DTYPES, Coding
 from sspx.apps.compression.format.container.framing import unpack
 from tests.compression.agreement import assert_same_pixels
+from tests.compression.conformance import sections
 from tests.compression.conformance.check import HERE, manifest, sha256
 from tests.compression.format import reference
 
@@ -53,6 +54,14 @@ def test_version_2_keeps_its_pixels_and_labels_exactly(path, facts):
     assert sha256(compression.read_model(file).labels.astype(np.int64)) == facts["labels_sha256"]
     assert {name: value.hex() for name, value in about.metadata.items()} == facts["metadata"]
     assert sum(about.sizes.values()) == len(file)
+
+
+@each_file("sections")
+def test_sections_keep_their_meaning_and_their_picture(path, facts):
+    found = sections.expectations(path.read_bytes())
+    assert found | {"srgb": ""} == facts | {"srgb": ""}
+    shown, expected = (np.int16(list(bytes.fromhex(said.get("srgb", "00")))) for said in (found, facts))
+    assert np.abs(shown - expected).max() <= 3
 
 
 @each_file("damaged")

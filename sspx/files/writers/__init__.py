@@ -1,0 +1,1 @@
+"""A module for each format that can declare samples other than plain grey and RGB. `can_store` says which."""
