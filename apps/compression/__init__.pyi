@@ -3,6 +3,7 @@ from .approximation import approximate as approximate
 from .comparison import compare as compare
 from .decoding import DEFAULT_MAX_PIXELS as DEFAULT_MAX_PIXELS
 from .decoding import decompress as decompress
+from .decoding import max_pixels_for as max_pixels_for
 from .encoding import DEFAULT_EFFORT as DEFAULT_EFFORT
 from .encoding import DEFAULT_QUALITY as DEFAULT_QUALITY
 from .encoding import MAX_EFFORT as MAX_EFFORT

@@ -8,16 +8,17 @@ import numpy as np
 
 import sspx
 from sspx import ArgumentError
-from sspx.apps.compression.format.container.file_header import FileHeader
+from sspx.apps.compression.format.container.file_header import Coding, FileHeader
 from sspx.apps.compression.format.container.framing import Envelope, unpack, unseal
 from sspx.apps.compression.format.container.pixels import decode_pixels
 from sspx.apps.compression.format.container.sections import changes_the_picture, unpack_meaning
 from sspx.apps.compression.format.container.tiling import Box
 from sspx.apps.compression.format.errors import FormatError
-from sspx.apps.compression.format.header import Header
+from sspx.apps.compression.format.header import Header, Method
 from sspx.apps.compression.format.version1 import unpack_version1
 
 DEFAULT_MAX_PIXELS = 1 << 26
+_PIXELS_PER_BYTE = 1000
 _PIXEL_BYTES = 8  # as of 16-bit RGBA; a larger pixel counts as several
 
 
@@ -95,7 +96,8 @@ def header_of(data: bytes, partial: bool) -> FileHeader:
 def _as_version2(header: Header) -> FileHeader:
     """Version 1 took its depth from the content, so that says nothing of what is white."""
     dtype, metadata = np.dtype(header.dtype), users_sections(header.metadata)
-    return FileHeader(header.shape, dtype, 8 * dtype.itemsize, header.has_alpha, sections=metadata)
+    coding = Coding.LEVELS if header.method >= Method.SAMPLES else Coding.LOSSY
+    return FileHeader(header.shape, dtype, 8 * dtype.itemsize, header.has_alpha, coding=coding, sections=metadata)
 
 
 def users_sections(sections: dict[str, bytes]) -> dict[str, bytes]:
@@ -131,6 +133,17 @@ def check_pixels(size: tuple[int, ...], n_bytes: int, max_pixels: int | None) ->
             f"data has {size[0]:,} x {size[1]:,} pixels{weight}, and `max_pixels` is {max_pixels:,}; "
             "raise that if you trust the file"
         )
+
+
+def max_pixels_for(data: bytes) -> int:
+    """The `max_pixels` under which files on disk are read: the default, or 1,000 for each byte if that is more.
+
+    Examples
+    --------
+    >>> max_pixels_for(bytes(100_000))
+    100000000
+    """
+    return max(DEFAULT_MAX_PIXELS, _PIXELS_PER_BYTE * len(data))
 
 
 def pixel_bytes(header: FileHeader) -> int:

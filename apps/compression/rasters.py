@@ -98,9 +98,14 @@ def decompress_raster(
     if box is not None and meaning.georeference:
         corner = _stored_corner(header.shape, box, meaning.orientation)
         meaning = replace(meaning, georeference=meaning.georeference.cropped(*corner))
-    if (orientation := sspx.files.orientation_of(meaning.exif)) != 1:
-        samples, meaning = sspx.files.turn_upright(samples, orientation), replace(meaning, orientation=orientation)
-    return sspx.files.Raster(samples, meaning)
+    upright = sspx.files.turn_upright(samples, sspx.files.orientation_of(meaning.exif))
+    return sspx.files.Raster(upright, with_exif_orientation(meaning))
+
+
+def with_exif_orientation(meaning: Meaning) -> Meaning:
+    """The meaning of samples that have been turned as the user's EXIF says."""
+    orientation = sspx.files.orientation_of(meaning.exif)
+    return meaning if orientation == 1 else replace(meaning, orientation=orientation)
 
 
 def read_meaning(data: bytes, *, partial: bool = False) -> Meaning:
@@ -169,7 +174,7 @@ def _code(raster: "Raster", options: Mapping[str, Any]) -> bytes:
     from sspx.apps.compression.encoding import WithSections
 
     samples, meaning = raster.samples, raster.meaning
-    declared = {
+    declared: dict[str, Any] = {
         "alpha": bool(meaning.alpha),
         "depth": meaning.peak.bit_length() if meaning.peak and samples.dtype.kind == "u" else None,
         "no_data": _no_data_sample(raster),
@@ -199,8 +204,9 @@ def _stored_corner(shape: tuple[int, ...], box: Sequence[int], orientation: int)
     """A window's first row and column among the rows as the source stored them, to which its place refers."""
     stored = sspx.files.turn_back(np.broadcast_to(0, shape[:2]), orientation).shape
     top, left, bottom, right = box
+    grids: Any = np.indices(stored, sparse=True)
     rows, cols = (
         sspx.files.turn_upright(np.broadcast_to(numbers, stored), orientation)[[top, bottom - 1], [left, right - 1]]
-        for numbers in np.indices(stored, sparse=True)
+        for numbers in grids
     )
     return int(rows.min()), int(cols.min())

@@ -12,12 +12,17 @@ from .formats import IMAGE_SUFFIXES as IMAGE_SUFFIXES
 from .formats import LABEL_SUFFIXES as LABEL_SUFFIXES
 from .formats import STACK_SUFFIXES as STACK_SUFFIXES
 from .formats import WRITABLE_SUFFIXES as WRITABLE_SUFFIXES
+from .formats import Format as Format
 from .formats import format_to_write as format_to_write
 from .formats import list_files as list_files
+from .formats import register_format as register_format
 from .georeference import Georeference as Georeference
 from .meaning import Cicp as Cicp
 from .meaning import Meaning as Meaning
 from .raster import Raster as Raster
+from .readers.decoding import Frames as Frames
+from .readers.decoding import RefusalError as RefusalError
+from .readers.decoding import check_size as check_size
 from .readers.pillow import raster_from_pillow as raster_from_pillow
 from .reading import read_meaning as read_meaning
 from .reading import read_raster as read_raster

@@ -15,7 +15,7 @@ class Format(NamedTuple):
     signature
         A regular expression for the first bytes. Files that match no signature go to Pillow.
     reader
-        A module in `sspx.files.readers`.
+        A module in `sspx.files.readers`, or the full name of another. Its ``open_frames(file)`` returns `Frames`.
     channels, peak
         The most channels and the largest value that are written. None is no limit, and 0 channels is read-only.
     holds
@@ -64,7 +64,7 @@ _VIDEO = rb"....ftyp(isom|mp4|qt|M4V)|\x1aE\xdf\xa3|RIFF....AVI "
 _CONVERT = "; convert it to PNG, TIFF or JPEG"
 _UNREADABLE = {
     rb"\Z": "empty",
-    rb"\x93SX": "an sspx file; use `sspx decompress`",
+    rb"\x93SX": "an sspx file; import sspx.apps.compression before reading it, or use `sspx decompress`",
     rb"v/1\x01": "an OpenEXR image" + _CONVERT,
     rb"II\*\0....CR|....ftypcrx|FUJIFILM|IIRO|IIU\0": "a camera's raw file" + _CONVERT,
     rb"%PDF": "a PDF document" + _CONVERT,
@@ -74,6 +74,13 @@ _UNREADABLE = {
     rb"PK\x03\x04|\x1f\x8b": "an archive; unpack it first",
     rb"version https://git-lfs": "a Git LFS pointer; run `git lfs pull`",
 }
+_registered: list[Format] = []
+
+
+def register_format(added: Format) -> None:
+    """Let the readers take a further format, which is known by its signature. Folders are not searched for it."""
+    _registered.append(added)
+    _patterns.cache_clear()
 
 
 def format_of(path: Path) -> Format:
@@ -87,7 +94,10 @@ def format_of(path: Path) -> Format:
 
 @functools.cache
 def _patterns() -> list[tuple[re.Pattern[bytes], Format | str]]:
-    signatures: list[tuple[bytes, Format | str]] = list(_UNREADABLE.items())
+    signatures: list[tuple[bytes, Format | str]] = [
+        (added.signature, added) for added in _registered if added.signature
+    ]
+    signatures += _UNREADABLE.items()
     signatures += [(known.signature, known) for known in FORMATS if known.signature]
     return [(re.compile(signature, re.DOTALL), found) for signature, found in signatures]
 

@@ -98,7 +98,7 @@ class Raster:
         In a float image, pixels with no data get -1.
         """
         if self.meaning.lossy:
-            raise ValueError("it is a JPEG, which blurs labels; save them as PNG, TIFF or .npy")
+            raise ValueError("it is a JPEG or a lossy .sspx file, which blurs labels; save them as PNG, TIFF or .npy")
         samples = self.samples
         if samples.dtype.kind == "f":
             samples = np.where(self.meaning.valid(samples)[..., None], samples, -1)

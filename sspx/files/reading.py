@@ -147,7 +147,8 @@ def _read_view(path: PathLike, view: Callable[[Raster], np.ndarray]) -> np.ndarr
 @contextlib.contextmanager
 def open_frames(path: Path) -> Iterator[Frames]:
     """Open a file with its format's reader. A failure within the block is a ValueError that names the file."""
-    reader = importlib.import_module(f"sspx.files.readers.{format_of(path).reader}")
+    name = format_of(path).reader
+    reader = importlib.import_module(name if "." in name else f"sspx.files.readers.{name}")
     with path.open("rb") as file, decoding(path):
         yield reader.open_frames(file)
 

@@ -185,6 +185,41 @@ def test_a_folder_run_sums_up_the_bytes_and_the_metadata_left_out(command):
     assert "lossless pixels" in command("compress in/a.png --max-error 0").out
 
 
+def test_each_file_of_a_folder_gets_a_format_that_holds_it(command):
+    Path("in").mkdir()
+    Image.fromarray(RGB).save("in/photo.png")
+    for kind, (samples, options) in TIFFS.items():
+        tifffile.imwrite(f"in/{kind}.tif", samples, **options)
+    command("compress in -o coded --max-error 0")
+    assert command("decompress coded -o back").complaints == [
+        "sspx: left out of 1 of the outputs: the range of 0 to 4095"
+    ]
+    assert Path("back/photo.png").exists()
+    for path in Path("in").iterdir():
+        (back,) = Path("back").glob(f"{path.stem}.*")
+        assert_array_equal(read_raster(back).samples, read_raster(path).samples, strict=True)
+
+
+@pytest.mark.parametrize("kind", ["turned map", "float map", "palette", "CMYK", "grey profile"])
+def test_other_commands_read_a_file_as_they_read_its_source(command, kind):
+    tifffile.imwrite("a.tif", TIFFS[kind][0], **TIFFS[kind][1])
+    command("compress a.tif --max-error 0")
+    command("segment a.tif -n 9 --method flic -o b.tif")
+    command("segment a.sspx -n 9 --method flic -o c.tif")
+    assert Path("c.tif").read_bytes() == Path("b.tif").read_bytes()
+    assert_array_equal(sspx.read_map("a.sspx"), sspx.read_map("a.tif"))
+
+
+def test_the_readers_refuse_lossy_labels_and_cut_files():
+    data = compression.compress(skimage.data.camera()[::8, ::8], quality=20)
+    Path("a.sspx").write_bytes(data)
+    with pytest.raises(ValueError, match="blurs labels"):
+        sspx.read_labels("a.sspx")
+    Path("a.sspx").write_bytes(data[:-1])
+    with pytest.raises(ValueError, match=r"a\.sspx.* cut short"):
+        sspx.read_image("a.sspx")
+
+
 def test_a_bound_on_samples_that_the_reader_converts_is_refused(command):
     Image.fromarray(RGB).convert("YCbCr").save("a.tif")
     assert "--max-error" in command("compress a.tif --max-error 0", 1).complaints[0]

@@ -42,7 +42,9 @@ def relative_to_common_root(folders: Sequence[PurePath]) -> Callable[[PurePath],
     return lambda path: PurePath(*filter(None, path.drive.replace(":", "").split("\\")), *path.parts[1:])
 
 
-def name_outputs(inputs: Mapping[Path, PurePath], targets: Mapping[str, tuple[Path, str]]) -> list[Task]:
+def name_outputs(
+    inputs: Mapping[Path, PurePath], targets: Mapping[str, tuple[Path, Callable[[Path], str]]]
+) -> list[Task]:
     """Put each input's relative path in each role's folder, with the role's ending in place of its suffix.
 
     Files that differ only in their suffix keep it: a.jpg and a.png become a.jpg.npy and a.png.npy.
@@ -51,7 +53,7 @@ def name_outputs(inputs: Mapping[Path, PurePath], targets: Mapping[str, tuple[Pa
     tasks = []
     for file, relative in inputs.items():
         stem = relative.stem if stems[folded(relative.parent / relative.stem)] == 1 else relative.name
-        outputs = {role: folder / relative.parent / (stem + ending) for role, (folder, ending) in targets.items()}
+        outputs = {role: folder / relative.parent / (stem + ending(file)) for role, (folder, ending) in targets.items()}
         tasks.append(Task(file, outputs))
     return tasks
 

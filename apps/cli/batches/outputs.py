@@ -3,7 +3,7 @@
 import contextlib
 import errno
 import os
-from collections.abc import Collection, Iterable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -20,8 +20,12 @@ class Output(NamedTuple):
     """An output option: what the user gave, how files in a folder end, and which suffixes it can write."""
 
     path: Path | None
-    ending: str
+    ending: str | Callable[[Path], str]  # a function chooses one for each input
     suffixes: Collection[str]
+
+    def ending_for(self, source: Path) -> str:
+        """How the output of this input ends in a folder."""
+        return self.ending if isinstance(self.ending, str) else self.ending(source)
 
 
 def names_a_folder(path: Path) -> bool:

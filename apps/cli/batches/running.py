@@ -79,7 +79,7 @@ def run_files(
         source.stat()
         paths = paths or {next(iter(outputs)): source.with_name(source.stem + default_ending)}
         for role, path in paths.items():
-            paths[role] = path / (source.stem + outputs[role].ending) if path.is_dir() else path
+            paths[role] = path / (source.stem + outputs[role].ending_for(source)) if path.is_dir() else path
             check_suffix(paths[role], outputs[role].suffixes)
         _run_one(run, Task(source, paths))
         return
@@ -92,7 +92,7 @@ def run_files(
     if not found:
         hint = "" if batch.recursive else "; --recursive enters subfolders"
         raise ValueError(f"{inputs[0]} holds no file that `sspx {command}` reads{hint}")
-    tasks = name_outputs(found, {role: (path, outputs[role].ending) for role, path in paths.items()})
+    tasks = name_outputs(found, {role: (path, outputs[role].ending_for) for role, path in paths.items()})
     finished = _run_many(run, tasks, paths, ledger)
     if finish and finished:
         finish(finished)

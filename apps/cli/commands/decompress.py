@@ -23,7 +23,6 @@ if TYPE_CHECKING:
     from sspx.files import Meaning, Raster
 
 SUFFIXES = (".sspx",)
-_PIXELS_PER_BYTE = 1000  # a file that is itself large may hold so many, whatever the library's default limit
 
 Files = Annotated[list[Path], options.input_files("FILES", help=".sspx files, or folders of them.")]
 
@@ -47,9 +46,8 @@ def decompress(
     batch: BatchOptions,
 ) -> None:
     """Turn .sspx files back into images, with their palette, colour profile and place on the map."""
-    ending = f".{format or ('tif' if len(inputs) == 1 and _needs_tiff(inputs[0]) else 'png')}"
     outputs = {
-        "image": Output(image, ending, WRITABLE_SUFFIXES),
+        "image": Output(image, f".{format}" if format else _fitting_suffix, WRITABLE_SUFFIXES),
         "labels": Output(labels, "-labels.npy", LABEL_SUFFIXES),
     }
     if partial and labels:
@@ -57,25 +55,34 @@ def decompress(
     window = None if box is None else options.whole_numbers(box, "TOP,LEFT,BOTTOM,RIGHT", "--box")
     settings = given(box=window, partial=partial or None)
     action = functools.partial(_decompress, max_pixels=max_pixels, workers=workers)  # no output depends on these
+    ending = outputs["image"].ending_for(inputs[0])
     run_files("decompress", action, inputs, outputs, settings, batch, default_ending=ending, reads=SUFFIXES)
 
 
-def _needs_tiff(path: Path) -> bool:
-    """Whether PNG has no place for a file's type or bands. What is wrong with the file is said when it is decoded."""
+def _fitting_suffix(path: Path) -> str:
+    """PNG, unless it has no place for a file's samples or its map. What is wrong with the file is said later."""
     with contextlib.suppress(*MISTAKES):
         data = path.read_bytes() if path.is_file() else b""
         about = compression.describe(data, partial=True, layers=False)
-        is_cmyk = compression.read_meaning(data, partial=True).model == "CMYK"
-        n_colours = math.prod(about.shape[2:]) - about.has_alpha - is_cmyk
-        return about.dtype.name not in ("uint8", "uint16", "bool") or n_colours not in (1, 3)
-    return False
+        meaning = compression.read_meaning(data, partial=True)
+        fits_png = (
+            about.dtype.name in ("uint8", "uint16", "bool")
+            and math.prod(about.shape[2:]) - about.has_alpha in (1, 3)
+            and meaning.model == "direct"
+            and meaning.alpha != "premultiplied"
+            and (meaning.palette is None or meaning.palette.itemsize == about.dtype.itemsize == 1)
+            and meaning.georeference is None
+            and meaning.no_data is None
+        )
+        return ".png" if fits_png else ".tif"
+    return ".png"
 
 
 def _decompress(
     task: Task, settings: dict[str, Any], _progress: Progress | None, *, max_pixels: int | None, workers: int
 ) -> dict[str, Any]:
     data, paths, left_out = task.source.read_bytes(), task.outputs, []
-    max_pixels = max_pixels or max(compression.DEFAULT_MAX_PIXELS, _PIXELS_PER_BYTE * len(data))
+    max_pixels = max_pixels or compression.max_pixels_for(data)
     try:
         raster = compression.decompress_raster(data, max_pixels=max_pixels, workers=workers, **settings)
     except compression.FormatError as error:

@@ -144,7 +144,9 @@ def main():
     unknown = FileHeader((3, 2), ranges=((7, 7),), sections={".later": b"skip this"})
     files["unknown-section"] = pack(unknown, [Streams(lossy=[b""])])
     write(HERE / "version-2", {name: (file, expectations(file)) for name, file in files.items()})
-    write(HERE / "sections", {name: (file, sections.expectations(file)) for name, file in sections.sound_files().items()})
+    write(
+        HERE / "sections", {name: (file, sections.expectations(file)) for name, file in sections.sound_files().items()}
+    )
     damaged = damaged_files(files) | sections.damaged_files()
     write(HERE / "damaged", {name: (file, {"refusal": why}) for name, (file, why) in damaged.items()})
 

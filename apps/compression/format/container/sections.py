@@ -106,7 +106,7 @@ def _pack_profile(profile: bytes) -> bytes:
         start, length = curve.end(), int.from_bytes(curve[1])
         if start >= end and _LEAST_TABLE <= length <= (len(profile) - start) // 2:
             words = np.frombuffer(filtered, ">u2", length, start)
-            words[:] = np.diff(words, 2, prepend=np.uint16([0, 0]))
+            words[:] = np.diff(words, 2, prepend=np.zeros(2, np.uint16))
             runs.append(varint(start - end) + varint(length))
             end = start + 2 * length
     return varint(len(profile)) + varint(len(runs)) + b"".join(runs) + _deflate(bytes(filtered))
@@ -134,7 +134,7 @@ def _read_orientation(fields: Fields, _: FileHeader) -> dict[str, Any]:
     return {"orientation": orientation}
 
 
-def _pack_geotiff_tag(value: tuple[float, ...] | str | bytes) -> bytes:
+def _pack_geotiff_tag(value: Any) -> bytes:
     if isinstance(value, tuple):
         return varint(len(value)) + b"".join(map(number, value))
     return counted(value.encode() if isinstance(value, str) else value)
