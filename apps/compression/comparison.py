@@ -165,7 +165,7 @@ def _best_within(image: np.ndarray, name: str, budget: int, tune: str) -> CodecR
     """A peer's best file of at most `budget` bytes, or else its smallest."""
     results = []
     for downscale in (1, 2, 4):
-        low, high = 0, 100
+        low, high = 0, 99  # at 100 AVIF is lossless, and refuses its tuning for looks
         while low <= high:
             quality = (low + high) // 2
             results.append(run_peer(image, name, quality, downscale, tune))

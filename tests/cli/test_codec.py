@@ -115,7 +115,7 @@ def test_an_array_of_floats_has_no_alpha_and_becomes_a_tiff(command):
 
 @pytest.mark.parametrize(
     ("kind", "suffix", "lost"),
-    [("turned map", "png", "place"), ("CMYK", "png", "CMYK"), ("palette", "webp", "palette"), ("fax", "jpg", "exact")],
+    [("turned map", "png", "place"), ("CMYK", "png", "CMYK"), ("4 bits", "webp", "range"), ("fax", "jpg", "exact")],
 )
 def test_what_an_output_cannot_hold_is_named(command, kind, suffix, lost):
     tifffile.imwrite("a.tif", TIFFS[kind][0], **TIFFS[kind][1])
@@ -210,7 +210,7 @@ def test_other_commands_read_a_file_as_they_read_its_source(command, kind):
     assert_array_equal(sspx.read_map("a.sspx"), sspx.read_map("a.tif"))
 
 
-def test_the_readers_refuse_lossy_labels_and_cut_files():
+def test_the_readers_refuse_lossy_labels_and_cut_files(command):
     data = compression.compress(skimage.data.camera()[::8, ::8], quality=20)
     Path("a.sspx").write_bytes(data)
     with pytest.raises(ValueError, match="blurs labels"):

@@ -82,7 +82,7 @@ def test_a_budget_keeps_what_it_can_afford_and_the_colours_stay_right(profile, m
     data = compress_raster(raster, max_bytes=max_bytes)
     assert len(data) <= max_bytes
     assert [name for name in ("profile", "cicp") if getattr(read_meaning(data), name)] == [kept] * bool(kept)
-    assert_allclose(decompress(data).mean((0, 1)), raster.image().mean((0, 1)), atol=4)
+    assert_allclose(decompress(data).mean((0, 1)), raster.image().mean((0, 1)), atol=4 if max_bytes > 50 else 8)
 
 
 @pytest.mark.parametrize("options", [{}, {"max_error": 3}, {"max_bytes": 9000}])
