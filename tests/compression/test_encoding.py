@@ -68,7 +68,6 @@ def test_an_impossible_budget_names_a_possible_one(image, options):
 
 
 @pytest.mark.parametrize("image", [GRID, np.tile(PHOTO[40:56, 40:56], (16, 16, 1))], ids=["grid", "tiles"])
-@pytest.mark.xfail(reason="repeats and sparse values need the match model and ranks")
 def test_the_lossless_file_is_returned_where_it_wins(image):
     lossless = compress(image, max_error=0)
     for target in ({"quality": 75}, {"psnr": 35}, {"max_bytes": len(lossless)}):
@@ -107,7 +106,6 @@ def test_a_depth_map_takes_two_regions_and_a_hundred_bytes():
 @pytest.mark.parametrize(
     "image", [PHOTO, DEPTH, np.tile(PHOTO[:9, :13], (20, 20, 1)), data.text(), PHOTO[..., 1] * np.uint16(257)]
 )
-@pytest.mark.xfail(reason="repeats and sparse values need the match model and ranks")
 def test_lossless_is_smaller_than_png(image):
     file = compress(image, max_error=0)
     assert np.array_equal(decompress(file), image)

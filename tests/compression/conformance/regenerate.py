@@ -14,8 +14,9 @@ from skimage import data
 
 from sspx.apps.compression import compress, decompress, describe, read_model
 from sspx.apps.compression.encoder.container import tiles
-from sspx.apps.compression.format.container.file_header import FileHeader, pack_header
+from sspx.apps.compression.format.container.file_header import Coding, FileHeader, pack_header
 from sspx.apps.compression.format.container.framing import Streams, pack, seal
+from tests.compression import sample_streams
 from tests.compression.conformance import sections
 from tests.compression.conformance.check import HERE, sha256
 from tests.compression.pictures import COLS, DEPTH, PHOTO, ROWS, SOFT_ALPHA
@@ -62,6 +63,7 @@ def whole_images():
         "hot-pixel-and-zeros": (hot, {"quality": 40}),
         "no-data-in-range": (bands, {"quality": 40, "no_data": -60}),
         "bounded-no-data": (bands[:24], {"max_error": 5, "no_data": -60}),
+        "bounded-holes": (np.where(HOLES, 0, DEPTH * np.uint16(9) + GREY // 16), {"max_error": 2}),
         "lossless": (FACE, {"max_error": 0}),
         "bounded": (FACE, {"max_error": 3}),
         "repeating": (np.tile(FACE[:9, :13], (8, 8, 1)), {"max_error": 0}),
@@ -86,6 +88,17 @@ def tiled_images():
         "tiles-lossless": (DEPTH, {"max_error": 0}),
         "tiles-shrunk": (data.astronaut()[:400], {"max_bytes": 400}),
     }
+
+
+def sample_files():
+    """A file round each stream of samples that needs no mask."""
+    files = {}
+    for case in sample_streams.CASES:
+        stream, shape, valid, _ = sample_streams.written(case)
+        if valid is None:
+            header = FileHeader(shape, np.dtype(np.uint32), depth=32, coding=Coding.BITS)
+            files[f"samples-{case}"] = pack(header, [Streams(samples=stream)])
+    return files
 
 
 def damaged_files(files):
@@ -138,7 +151,7 @@ def write(folder, entries):
 
 
 def main():
-    files = {name: compress(image, **options) for name, (image, options) in whole_images().items()}
+    files = {name: compress(image, **options) for name, (image, options) in whole_images().items()} | sample_files()
     with mock.patch.object(tiles, "TILE_SIDE", 56):
         files |= {name: compress(image, **options) for name, (image, options) in tiled_images().items()}
     unknown = FileHeader((3, 2), ranges=((7, 7),), sections={".later": b"skip this"})

@@ -5,6 +5,7 @@ import os
 import re
 import subprocess
 import sys
+from unittest import mock
 
 import numpy as np
 import pytest
@@ -13,6 +14,9 @@ from sspx.apps import compression
 from sspx.apps.compression.decoding import open_file
 from sspx.apps.compression.format.container.file_header import DTYPES, Coding
 from sspx.apps.compression.format.container.framing import unpack
+from sspx.apps.compression.format.entropy.network import NETWORKS
+from sspx.apps.compression.format.entropy.reader import open_reader, read_bypass
+from sspx.apps.compression.format.samples import stream
 from tests.compression.agreement import assert_same_pixels
 from tests.compression.conformance import sections
 from tests.compression.conformance.check import HERE, manifest, sha256
@@ -79,6 +83,24 @@ def test_the_files_use_every_tool_of_the_container():
     assert any(header.shrink and header.overlap for header in headers)
     for coding in (Coding.LOSSY, Coding.LEVELS):
         assert any(header.coding == coding and header.has_exceptions and header.no_data for header in headers)
+
+
+def test_the_files_use_every_form_and_kind_of_decision_of_streams_of_samples():
+    forms, decisions, read_form = set(), set(), stream.read_form
+
+    def traced(reader, *arguments):
+        forms.add(read_bypass(open_reader(reader.data.tobytes()), stream.FORM_BITS))
+        samples = read_form(reader := open_reader(reader.data.tobytes(), 100_000), *arguments)
+        decisions.update(map(tuple, np.unique(reader.trace[: reader.coder.n_traced, -3:].view(np.uint8), axis=0)))
+        return samples
+
+    with mock.patch.object(stream, "read_form", traced):
+        for path in manifest("version-2"):
+            compression.decompress(path.read_bytes())
+    assert forms == set(stream.Form)
+    runs, candidates = [0, 1, 2, 4], [23, 29, 30, 37]
+    for network, outputs in {"copies": runs + candidates, "samples": [2, 3, 4, 24, 43, 44, 45, 86, 87, 88]}.items():
+        assert decisions >= {(output, bit, NETWORKS.index(network)) for output in outputs for bit in (0, 1)}
 
 
 def test_the_specifications_example_is_a_file():

@@ -14,8 +14,8 @@ from sspx import kernel, load_weights
 from sspx.apps.compression.format.microkernel import microkernel
 
 PROBABILITY_WEIGHTS = Path(__file__).parent.with_name("weights") / "priors-1.npz"
-# The networks' keys: for outlines, the quadratics' coefficients, block partitions, blocks, samples and softness.
-NETWORKS = ("outlines", "colours", "cuts", "levels", "samples", "borders")
+# The networks' keys: for outlines, the quadratics, block partitions, blocks, samples, softness and copies.
+NETWORKS = ("outlines", "colours", "cuts", "levels", "samples", "borders", "copies")
 N_FEATURES, N_HIDDEN, N_SUMMARY, N_OUTPUTS = 96, 128, 32, 160  # the most that a network has
 _GROUP = 64  # hidden units come in groups of this many
 _MAX_LOGIT = 352  # in 32nds: probabilities stop at 1 in 60,000

@@ -1,30 +1,41 @@
-"""Reading samples one by one, in raster order."""
+"""Reading the samples of version 1: row by row and channel by channel, with a flag for a row that repeats."""
 
 import numpy as np
 
 from sspx import kernel
 from sspx.apps.compression.format.casts import as_int
-from sspx.apps.compression.format.entropy.reader import Reader, read_bypass, read_decision, read_number
+from sspx.apps.compression.format.entropy.features import ONE, feature_layout, log_magnitude, named_features
+from sspx.apps.compression.format.entropy.network import Record, clear_features, load_network, predict
+from sspx.apps.compression.format.entropy.reader import (
+    NUMBER_OUTPUTS,
+    Reader,
+    read_bypass,
+    read_decision,
+    read_number,
+)
 from sspx.apps.compression.format.samples.predictor import (
-    ERROR_OUTPUTS,
     PAD,
-    REPEAT_OUTPUT,
-    SampleModel,
-    predict_repeat,
+    PREDICTOR_FEATURES,
+    Predictor,
+    new_predictor,
     predict_sample,
-    sample_model,
+    reconstruct,
     start_row,
     store_sample,
 )
 
-_BATCH_SAMPLES = 1 << 20  # between batches, Python can answer Ctrl-C
+ERROR_OUTPUTS, REPEAT_OUTPUT = 0, NUMBER_OUTPUTS
+ROW_FEATURES = feature_layout(predictor=PREDICTOR_FEATURES, is_row_start=1, n_repeats=1)
+_BATCH_SAMPLES = 1 << 17  # between batches, Python can answer Ctrl-C, and an encoder can give up
 
 
 def read_samples(reader: Reader, shape: tuple[int, int, int], peak: int, max_error: int) -> np.ndarray:
     """Read uint16 samples of `shape` (H, W, C <= 3), none above `peak`."""
-    samples, model = np.zeros(shape, np.uint16), sample_model(reader.network, shape, peak, max_error)
+    load_network(reader.network, "samples")
+    predictor = new_predictor(reader.network, (3, *shape[1:]), peak, max_error)
+    samples, features, n_repeats = np.zeros(shape, np.uint16), named_features(reader.network, ROW_FEATURES), 0
     for top, bottom in row_batches(shape):
-        _read_rows(reader, model, top, bottom, samples)
+        n_repeats = _read_rows(reader, predictor, features, top, bottom, n_repeats, samples)
     return samples
 
 
@@ -35,17 +46,28 @@ def row_batches(shape: tuple[int, ...]) -> list[tuple[int, int]]:
 
 
 @kernel
-def _read_rows(reader: Reader, model: SampleModel, top: int, bottom: int, samples: np.ndarray) -> None:
+def _read_rows(
+    reader: Reader, predictor: Predictor, features: Record, top: int, bottom: int, n_repeats: int, samples: np.ndarray
+) -> int:
+    """Returns how many of the last rows repeated the one above."""
+    state, pixels = predictor.state, predictor.pixels
     for row in range(top, bottom):
         y = row % 3
-        predict_repeat(model)
-        is_repeat = read_decision(reader, as_int(REPEAT_OUTPUT))
-        start_row(model, y, is_repeat)
+        clear_features(reader.network, as_int(1))  # all but `max_error`
+        features.is_row_start, features.n_repeats = ONE, log_magnitude(n_repeats)
+        predict(reader.network)
+        features.is_row_start = features.n_repeats = 0
+        n_repeats = (n_repeats + 1) * read_decision(reader, as_int(REPEAT_OUTPUT))
+        start_row(pixels, predictor.errors, y)
         for channel in range(samples.shape[2]):
-            for col in range(samples.shape[1]):
-                if not is_repeat:
-                    _, shift = predict_sample(model, channel, y, col + PAD)
+            for x in range(PAD, PAD + samples.shape[1]):
+                if n_repeats:
+                    pixels[y, x, channel] = pixels[y - 1, x, channel]
+                else:
+                    predict_sample(predictor, y, x, channel)
+                    predict(reader.network)
                     high = read_number(reader, as_int(ERROR_OUTPUTS))
-                    level = (high << shift) + read_bypass(reader, shift) - (1 << shift >> 1)
-                    store_sample(model, channel, y, col + PAD, level)
-                samples[row, col, channel] = model.rows[channel, y, col + PAD]
+                    level = (high << state.shift) + read_bypass(reader, state.shift) - (1 << state.shift >> 1)
+                    store_sample(predictor, y, x, channel, reconstruct(state, level))
+                samples[row, x - PAD, channel] = pixels[y, x, channel]
+    return n_repeats
