@@ -49,6 +49,7 @@ from .tables import region_table as region_table
 from .tables import write_table as write_table
 from .tiles.segmentation import segment_tiled as segment_tiled
 from .video.tracking import segment_video as segment_video
+from .volumes.segmentation import segment_volume as segment_volume
 from .weights import load_weights as load_weights
 
 __version__: str

@@ -44,8 +44,7 @@ def make_request(
     """Check the arguments of `segment` and convert the image."""
     array, mask = gate.as_masked_image(image, mask, channel_axis)
     n_segments, workers = gate.as_count(n_segments, "n_segments"), gate.as_count(workers, "workers")
-    if not (isinstance(compactness, numbers.Real) and compactness >= 0):
-        raise ArgumentError("compactness", f"must be a number from 0 up, got {compactness!r}")
+    compactness = as_compactness(compactness)
     conversion = choose_conversion(array, mask, value_range)
     level = full_size_level(array, mask, conversion, workers)
     if n_segments > level.area:
@@ -55,11 +54,18 @@ def make_request(
         conversion,
         n_segments,
         as_edges(edges, array.shape, mask),
-        min(float(compactness), _MAX_COMPACTNESS) / COMPACTNESS,
+        compactness,
         None if importance is None else _as_importance(importance, level),
         None if seeds is None else _as_seeds(seeds, level),
         workers,
     )
+
+
+def as_compactness(compactness: float) -> float:
+    """The compactness relative to the default."""
+    if not (isinstance(compactness, numbers.Real) and compactness >= 0):
+        raise ArgumentError("compactness", f"must be a number from 0 up, got {compactness!r}")
+    return min(float(compactness), _MAX_COMPACTNESS) / COMPACTNESS
 
 
 def _as_importance(importance: ArrayLike, level: Level) -> np.ndarray | None:

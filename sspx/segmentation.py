@@ -100,7 +100,7 @@ def segment(
         channel_axis=channel_axis,
         workers=workers,
     )
-    start_label = _as_start_label(start_label, request.n_segments)
+    start_label = as_start_label(start_label, request.n_segments)
     if isinstance(method, GeodesicPaper):
         labels, count = geodesic_paper(request, method)
     elif isinstance(method, FlicPaper):
@@ -136,7 +136,7 @@ def segment_nested(
     if not counts:
         raise ArgumentError("counts", "is empty; give at least one number of superpixels")
     request = make_request(image, max(counts), **options)
-    start_label = _as_start_label(start_label, request.n_segments)
+    start_label = as_start_label(start_label, request.n_segments)
     prepared = preprocess(request)
     labels, count = geodesic(request, prepared)
     enforce_count(request, labels, count)
@@ -152,7 +152,8 @@ def segment_nested(
     return [found[count] for count in counts]
 
 
-def _as_start_label(start_label: int, n_segments: int) -> int:
+def as_start_label(start_label: int, n_segments: int) -> int:
+    """Check the first label, and that the last one fits."""
     start_label = gate.as_count(start_label, "start_label", least=0)
     if start_label + n_segments > 2**31:
         raise ArgumentError("start_label", f"is {start_label}, which leaves no room for {n_segments} labels in int32")

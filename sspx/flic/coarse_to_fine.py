@@ -1,11 +1,12 @@
 """Coarse-to-fine refinement: labels are enlarged level by level, with FLIC sweeps on each."""
 
-from collections.abc import Sequence
+import math
+from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
 import numpy as np
 
-from sspx.flic.move import MEAN_COL, MEAN_ROW, SIZE, add_pixels
+from sspx.flic.move import SIZE, add_pixels
 from sspx.flic.sweep import Regularisation, sweep
 from sspx.inputs import pyramid
 from sspx.inputs.pyramid import Level
@@ -28,8 +29,23 @@ class SweepSchedule(NamedTuple):
         return SweepSchedule(self.m * compactness**1.5, [smoothness * factor for smoothness in self.smoothness], sweeps)
 
 
+class Moves(NamedTuple):
+    """The steps that images and volumes each have kernels for."""
+
+    sweep: Callable[[Level, np.ndarray, np.ndarray, Regularisation, bool, int], None]
+    add_pixels: Callable[[np.ndarray, np.ndarray, np.ndarray, np.ndarray], None]
+
+
+_PIXEL_MOVES = Moves(sweep, add_pixels)
+
+
 def refine_coarse_to_fine(
-    levels: list[Level], labels: np.ndarray, clusters: np.ndarray, schedule: SweepSchedule, workers: int
+    levels: list[Level],
+    labels: np.ndarray,
+    clusters: np.ndarray,
+    schedule: SweepSchedule,
+    workers: int,
+    moves: Moves = _PIXEL_MOVES,
 ) -> np.ndarray:
     """Refine the bordered labels and clusters of the last level and enlarge them, level by level, to the first.
 
@@ -38,19 +54,22 @@ def refine_coarse_to_fine(
     count, forward = len(clusters), True
     while True:
         level, depth = levels[-1], len(levels) - 1
+        squared_width = (level.area * math.prod(level.spacing) / count) ** (2 / labels.ndim)
         regularisation = Regularisation(
-            schedule.m**2 * count / level.area, schedule.smoothness[min(depth, len(schedule.smoothness) - 1)]
+            schedule.m**2 / squared_width, schedule.smoothness[min(depth, len(schedule.smoothness) - 1)]
         )
         for _ in range(schedule.sweeps[min(depth, len(schedule.sweeps) - 1)]):
-            sweep(level, labels, clusters, regularisation, forward, workers)
+            moves.sweep(level, labels, clusters, regularisation, forward, workers)
             forward = not forward
         if depth == 0:
             return labels
+        doubled = [axis for axis, side in enumerate(levels[-2].shape) if side > level.shape[axis]]
         del level, levels[-1]
         labels = pyramid.enlarge(labels, levels[-1], workers)
-        clusters[:, SIZE] *= 4
-        clusters[:, MEAN_ROW : MEAN_COL + 1] = 2 * clusters[:, MEAN_ROW : MEAN_COL + 1] + 0.5
+        clusters[:, SIZE] *= 2 ** len(doubled)
+        for axis in doubled:  # the mean position follows the size
+            clusters[:, 1 + axis] = 2 * clusters[:, 1 + axis] + 0.5
         if levels[-1].mask is not None:
             unlabelled = find_unlabelled(labels)
             fill_unlabelled(labels, count, unlabelled=unlabelled, islands=False)
-            add_pixels(levels[-1].planes, labels, unlabelled, clusters)
+            moves.add_pixels(levels[-1].planes, labels, unlabelled, clusters)

@@ -45,9 +45,10 @@ def clusters_from_sums(sums: np.ndarray) -> np.ndarray:
     return clusters
 
 
-def clusters_from_regions(regions: np.ndarray) -> np.ndarray:
+def clusters_from_regions(regions: np.ndarray, ndim: int = 2) -> np.ndarray:
     """The clusters of regions that have been measured already."""
-    columns = [statistics.AREA, statistics.ROW_SUM, statistics.COL_SUM, *range(statistics.COLOUR_SUM, regions.shape[1])]
+    positions = (statistics.SLICE_SUM, statistics.ROW_SUM, statistics.COL_SUM)[-ndim:]
+    columns = [statistics.AREA, *positions, *range(statistics.COLOUR_SUM, regions.shape[1])]
     return clusters_from_sums(regions.take(columns, axis=1))
 
 
@@ -82,23 +83,24 @@ def gain(
     """How much nearer a pixel is to a candidate cluster than to its own, in squared distance."""
     old, new = clusters[u32(own)], clusters[u32(candidate)]
     total = weights.position * (
-        _nearer(f32(row), old[MEAN_ROW], new[MEAN_ROW]) + _nearer(f32(left), old[MEAN_COL], new[MEAN_COL])
+        nearer_by(f32(row), old[MEAN_ROW], new[MEAN_ROW]) + nearer_by(f32(left), old[MEAN_COL], new[MEAN_COL])
     )
     for channel in range(3):  # a loop of fixed length is unrolled, and most images end here
-        nearer = _nearer(
+        nearer = nearer_by(
             f32(planes[channel, row + 1, left + 1]), old[MEAN_COLOUR + channel], new[MEAN_COLOUR + channel]
         )
         total += weights.chroma * nearer if channel else nearer
     if len(planes) > 3:
         for channel in range(3, min(len(planes), MAX_PLANES)):
-            total += _nearer(
+            total += nearer_by(
                 f32(planes[channel, row + 1, left + 1]), old[MEAN_COLOUR + channel], new[MEAN_COLOUR + channel]
             )
     return total
 
 
 @kernel(fast=True)
-def _nearer(value: np.float32, old: np.float32, new: np.float32) -> np.float32:
+def nearer_by(value: np.float32, old: np.float32, new: np.float32) -> np.float32:
+    """How much less the squared distance to `new` is than that to `old`."""
     return (new - old) * (value + value - old - new)
 
 

@@ -1,5 +1,6 @@
 """The move applied to a whole image in raster order, forwards or backwards."""
 
+from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
@@ -25,11 +26,7 @@ class Regularisation(NamedTuple):
 def sweep(
     level: Level, labels: np.ndarray, clusters: np.ndarray, regularisation: Regularisation, forward: bool, workers: int
 ) -> None:
-    """Try one move for every border pixel, changing labels and clusters in place.
-
-    Bands run at once, each with its own copy of the clusters. The last row of each waits until the others are done,
-    so no band ever reads a row that another is writing.
-    """
+    """Try one move for every border pixel, changing labels and clusters in place."""
     spatial_weight, smoothness = (f32(term / LAB_STEP**2) for term in regularisation)
     weights = DistanceWeights(spatial_weight, f32(_CHROMA_WEIGHT if level.is_colour else 1))
 
@@ -38,7 +35,18 @@ def sweep(
         _sweep(level.planes, labels, table, weights, smoothness, top, bottom, 1 if forward else -1, scratch)
         return table
 
-    bands = parallel.bands(level.shape, len(clusters))
+    sweep_bands(rows, level, clusters, workers)
+
+
+def sweep_bands(
+    rows: Callable[[int, int, np.ndarray], np.ndarray], level: Level, clusters: np.ndarray, workers: int
+) -> None:
+    """Call ``rows(top, bottom, clusters)``, which changes the clusters and returns them, for all of a level.
+
+    Bands run at once, each with its own copy of the clusters. The last row of each waits until the others are done,
+    so no band ever reads a row that another is writing.
+    """
+    bands = level.bands(len(clusters))
     if len(bands) == 1:
         rows(*bands[0], clusters)
         return

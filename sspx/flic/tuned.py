@@ -26,10 +26,10 @@ def flic(request: Request) -> tuple[np.ndarray, int]:
     labels, count = initial_cells(request, levels[-1], mass, _CELL_COLOUR_WEIGHT / max(request.compactness, 1) ** 4)
     clusters = measure_clusters(levels[-1], labels, count, request.workers)
     labels = refine_coarse_to_fine(levels, labels, clusters, _SCHEDULE.at(request.compactness), request.workers)
-    return labels, count if request.level.mask is None else _add_islands(request, request.level.mask, labels, count)
+    return labels, count if request.level.mask is None else add_islands(request, request.level.mask, labels, count)
 
 
-def _add_islands(request: Request, mask: np.ndarray, labels: np.ndarray, count: int) -> int:
+def add_islands(request: Request, mask: np.ndarray, labels: np.ndarray, count: int) -> int:
     """Label the islands that no cell reached, merge as many pairs of superpixels, and return the count.
 
     The pairs come from the top of the image, since measuring every border would take longer than all of FLIC.
@@ -38,6 +38,6 @@ def _add_islands(request: Request, mask: np.ndarray, labels: np.ndarray, count: 
     share = _CHOICES_PER_MERGE * (count - request.n_segments) / count
     if not 0 < share < 1:
         return count
-    areas = np.count_nonzero(mask, 1).cumsum()
+    areas = np.count_nonzero(mask.reshape(len(mask), -1), 1).cumsum()
     height = int(areas.searchsorted(share * areas[-1])) + 1
     return int(merge_surplus(request, labels, count, height).max()) + 1

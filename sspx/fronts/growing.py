@@ -30,8 +30,8 @@ def grow(level: Level, density: np.ndarray, centres: np.ndarray, velocity: Veloc
 
     def band(top: int, bottom: int) -> None:
         in_band = np.flatnonzero((centres[:, 0] >= top) & (centres[:, 0] < bottom)).astype(np.int32)
-        march(level.planes, density, centres[in_band], in_band, labels, velocity, (top, bottom))
+        march(level.planes, density, centres[in_band], in_band, labels, velocity, (top, bottom), level.spacing)
 
-    parallel.run(band, parallel.bands(level.shape), workers)
+    parallel.run(band, level.bands(), workers)
     fill_unlabelled(labels, len(centres), islands=False)
     return labels

@@ -9,13 +9,16 @@ from typing import NamedTuple
 import numpy as np
 
 from sspx.compiling import kernel, u32
-from sspx.inputs.pyramid import LAB_STEP, UNLABELLED
+from sspx.inputs.pyramid import LAB_STEP, UNLABELLED, flat_strides
 
 _BUCKETS = 64 * 48
 _MIN_SPEED = 0.02  # the floor of Eq. 11's factor, without which fronts stop and leave pixels unreached
 _PIXELS_PER_CALL = 1 << 21  # returning to Python now and then lets Ctrl-C through
 
 f32 = np.float32
+_ONE = f32(1)
+
+Move = tuple[int, int, np.float32]  # to a neighbour: the step in the flat index, the step sideways, and the length
 
 
 class Velocity(NamedTuple):
@@ -42,6 +45,7 @@ def march(
     labels: np.ndarray,
     velocity: Velocity,
     rows: tuple[int, int] | None = None,
+    spacing: tuple[float, ...] = (1, 1),
 ) -> np.ndarray:
     """Grow a superpixel from each centre over the unlabelled pixels, in place, and return the geodesic distances.
 
@@ -54,6 +58,8 @@ def march(
         Their labels.
     rows
         March in these rows only. The distances then cover just them and a border.
+    spacing
+        The sides of a voxel, if the arrays are those of a volume. Its slices then take the place of rows.
     """
     top, bottom = rows or (0, len(labels) - 2)
     window = labels[top : bottom + 2]
@@ -61,23 +67,33 @@ def march(
     front = np.full(window.shape, -1, np.int32)
     distance = np.where(window == UNLABELLED, f32(np.inf), f32(-1))
     distance[0] = distance[-1] = -1
-    pixels = (centres[:, 0] - top + 1) * window.shape[1] + centres[:, 1] + 1
+    strides = flat_strides(window)
+    offset = top * strides[-1]
+    pixels = centres @ strides[::-1] + (sum(strides) - offset)
     distance.reshape(-1)[pixels], front.reshape(-1)[pixels] = 0, np.arange(len(pixels))
 
     # Each crack is crossed at most once, which bounds the entries.
-    entries = np.empty((_BUCKETS + 2 * window.size + len(pixels), 2), np.int32)
+    entries = np.empty((_BUCKETS + window.ndim * window.size + len(pixels), 2), np.int32)
     entries[:_BUCKETS] = 0
     queue = _Queue(entries, np.arange(_BUCKETS, dtype=np.int32), np.array([_BUCKETS, 0, 0]))
     covered = np.zeros((len(pixels), 2 + len(planes)), f32)  # density, pixels, mean colour
     weights = f32(velocity.colour * LAB_STEP**2), f32(velocity.mean_area), f32(velocity.alpha)
     flat = density[top:].reshape(-1), window.reshape(-1), front.reshape(-1), distance.reshape(-1)
-    offset, stride = top * window.shape[1], window.shape[1]
-    _enqueue(queue, pixels.astype(np.int64))
+    moves = _moves(strides, spacing)
+    _enqueue(queue, pixels.astype(np.int64, copy=False))
     while _advance_fronts(
-        planes.reshape(len(planes), -1), offset, stride, *flat, centre_labels, covered, weights, queue
+        planes.reshape(len(planes), -1), offset, moves, *flat, centre_labels, covered, weights, queue
     ):
         pass
     return np.abs(distance, out=distance)
+
+
+def _moves(strides: tuple[int, ...], spacing: tuple[float, ...]) -> tuple[Move, ...]:
+    """In a volume nothing lies sideways, so that distances are plain path lengths, which segment as well."""
+    if len(strides) == 2:
+        return (-1, strides[1], _ONE), (1, strides[1], _ONE), (-strides[1], 1, _ONE), (strides[1], 1, _ONE)
+    sides = zip(strides, spacing[::-1], strict=True)
+    return tuple((sign * stride, 0, f32(side)) for stride, side in sides for sign in (-1, 1))
 
 
 @kernel
@@ -98,7 +114,7 @@ def _push(entries: np.ndarray, last: np.ndarray, entry: int, pixel: int, bucket:
 def _advance_fronts(
     planes: np.ndarray,
     offset: int,
-    stride: int,
+    moves: tuple[Move, ...],
     density: np.ndarray,
     labels: np.ndarray,
     front: np.ndarray,
@@ -132,14 +148,14 @@ def _advance_fronts(
         if sums[0] > mean_area:  # Eq. 11
             slowdown /= max(np.exp(f32(-0.5) * (alpha * (sums[0] / mean_area - f32(1))) ** 2), f32(_MIN_SPEED))
 
-        for step, sideways in ((-1, stride), (1, stride), (-stride, 1), (stride, 1)):
+        for step, sideways, length in moves:
             neighbour = u32(pixel + step)
             if distance[neighbour] <= reached:
                 continue
             error = f32(0)
             for channel in range(len(planes)):
                 error += (f32(planes[channel, u32(offset + neighbour)]) - sums[2 + channel]) ** 2
-            cost = density[neighbour] * slowdown + colour_weight * error
+            cost = (density[neighbour] * slowdown + colour_weight * error) * length
             # The upwind solution of Eq. 12, from this pixel and one beside the neighbour that the same front holds.
             lag = cost
             for side in (u32(neighbour - sideways), u32(neighbour + sideways)):

@@ -3,7 +3,10 @@
 Planes and labels have a border one pixel wide, so that kernels look at neighbours without testing for the frame.
 """
 
-from typing import NamedTuple
+import itertools
+import math
+from collections.abc import Callable
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -13,24 +16,42 @@ from sspx.compiling import kernel
 LAB_STEP = 1 / 64  # CIELAB units per integer step of the planes; 16-bit planes halve the memory and its traffic
 OUTSIDE = -1  # the label of the border and of masked pixels
 UNLABELLED = -2  # the label of a pixel that has no superpixel yet
-_MIN_MASK_SHARE = 0.6  # a level is used only if this share of the mask survives in it: thin shapes need fine levels
+MIN_MASK_SHARE = 0.6  # a level is used only if this share of the mask survives in it: thin shapes need fine levels
 
 
 class Level(NamedTuple):
-    """An image at one size."""
+    """An image at one size. That of a volume has an axis more in each array, and may have a single plane."""
 
     planes: np.ndarray  # (C, H + 2, W + 2) int16 with C >= 3; the border repeats the outermost pixels
     mask: np.ndarray | None  # (H, W) bool
     is_colour: bool = False  # the first three planes are L, a and b
+    spacing: tuple[float, ...] = (1, 1)  # the sides of a pixel, relative to the shortest
 
     @property
-    def shape(self) -> tuple[int, int]:
-        return self.planes.shape[1] - 2, self.planes.shape[2] - 2
+    def shape(self) -> tuple[Any, ...]:
+        sides = self.planes.shape
+        return (sides[1] - 2, sides[2] - 2) if len(sides) == 3 else (sides[1] - 2, sides[2] - 2, sides[3] - 2)
 
     @property
     def area(self) -> int:
         """The number of unmasked pixels."""
-        return self.shape[0] * self.shape[1] if self.mask is None else int(np.count_nonzero(self.mask))
+        return math.prod(self.shape) if self.mask is None else int(np.count_nonzero(self.mask))
+
+    def bands(self, table_rows: int = 1) -> list[tuple[int, int]]:
+        """`parallel.bands` of its rows, or of a volume's slices."""
+        shape = self.shape
+        return parallel.bands((shape[0], math.prod(shape[1:])), table_rows)
+
+
+def interior(ndim: int) -> tuple[slice, ...]:
+    """The subscript that leaves out the border."""
+    return (slice(1, -1),) * ndim
+
+
+def flat_strides(labels: np.ndarray) -> tuple[int, ...]:
+    """The step in the flat index along each axis, the last axis first."""
+    width = labels.shape[-1]
+    return (1, width) if labels.ndim == 2 else (1, width, width * labels.shape[1])
 
 
 def build(level: Level, min_area: float, workers: int = 1) -> list[Level]:
@@ -41,7 +62,7 @@ def build(level: Level, min_area: float, workers: int = 1) -> list[Level]:
         # A coarse pixel counts only if all of its pixels do, so that what is connected stays so when enlarged.
         mask = None if level.mask is None else shrink(level.mask, (height, width), np.logical_and)
         coarse = Level(np.empty((len(level.planes), height + 2, width + 2), np.int16), mask, level.is_colour)
-        if coarse.area < _MIN_MASK_SHARE * area:
+        if coarse.area < MIN_MASK_SHARE * area:
             break
         parallel.run(_halve, [(level.planes, coarse.planes, *band) for band in parallel.bands(coarse.shape)], workers)
         copy_border(coarse.planes)
@@ -54,32 +75,46 @@ def halvings(fine: Level, coarse: Level) -> int:
     return (fine.shape[0] - 1).bit_length() - (coarse.shape[0] - 1).bit_length()
 
 
-def shrink(plane: np.ndarray, shape: tuple[int, int], combine: np.ufunc) -> np.ndarray:
-    """Halve an (H, W) plane down to a level's shape, combining the pixels of each block."""
+def shrink(plane: np.ndarray, shape: tuple[int, ...], combine: Callable[..., object]) -> np.ndarray:
+    """Halve an array without a border down to a level's shape, combining the pixels of each block as a ufunc would."""
     while plane.shape != shape:
-        rows = plane[::2].copy()
-        combine(rows[: len(plane) // 2], plane[1::2], out=rows[: len(plane) // 2])
-        plane = rows[:, ::2].copy()
-        combine(plane[:, : rows.shape[1] // 2], rows[:, 1::2], out=plane[:, : rows.shape[1] // 2])
+        for axis in range(plane.ndim):
+            if plane.shape[axis] != shape[axis]:
+                before = (slice(None),) * axis
+                odd, plane = plane[*before, 1::2], plane[*before, ::2].copy()
+                even = plane[*before, : odd.shape[axis]]
+                combine(even, odd, out=even)
     return plane
 
 
 def blank_labels(level: Level) -> np.ndarray:
     """Bordered labels with every unmasked pixel unlabelled."""
     labels = np.full(level.planes.shape[1:], OUTSIDE, np.int32)
-    np.copyto(labels[1:-1, 1:-1], UNLABELLED, where=True if level.mask is None else level.mask)
+    np.copyto(labels[interior(labels.ndim)], UNLABELLED, where=True if level.mask is None else level.mask)
     return labels
 
 
 def enlarge(labels: np.ndarray, finer: Level, workers: int = 1) -> np.ndarray:
-    """Labels at twice the size. Unmasked pixels that the coarse mask had lost are left unlabelled."""
+    """Labels on the next finer level. Unmasked pixels that the coarse mask had lost are left unlabelled."""
     enlarged = np.empty(finer.planes.shape[1:], np.int32)
     enlarged[0] = enlarged[-1] = OUTSIDE
-    parallel.run(_double, [(labels, enlarged, *band) for band in parallel.bands(finer.shape)], workers)
+    if labels.ndim == 2:
+        parallel.run(_double, [(labels, enlarged, *band) for band in finer.bands()], workers)
+    else:
+        _double_volume(labels, enlarged)
     if finer.mask is not None:
-        inside = enlarged[1:-1, 1:-1]
+        inside = enlarged[interior(labels.ndim)]
         np.copyto(inside, UNLABELLED, where=finer.mask & (inside < 0))
     return enlarged
+
+
+def _double_volume(coarse: np.ndarray, fine: np.ndarray) -> None:
+    """Only the axes on which the two differ are doubled."""
+    fine[:, [0, -1]] = fine[:, :, [0, -1]] = OUTSIDE
+    factors = [1 if small == large else 2 for small, large in zip(coarse.shape, fine.shape, strict=True)]
+    for first in itertools.product(*map(range, factors)):
+        target = fine[tuple(slice(1 + start, -1, factor) for start, factor in zip(first, factors, strict=True))]
+        target[...] = coarse[tuple(slice(1, 1 + side) for side in target.shape)]
 
 
 def without_border(labels: np.ndarray, start_label: int) -> np.ndarray:

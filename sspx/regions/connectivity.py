@@ -3,7 +3,7 @@
 import numpy as np
 
 from sspx.compiling import kernel
-from sspx.inputs.pyramid import UNLABELLED
+from sspx.inputs.pyramid import UNLABELLED, flat_strides
 
 Neighbourhood = tuple[bool, bool, bool, bool, bool, bool, bool, bool]
 
@@ -54,35 +54,41 @@ def fill_unlabelled(labels: np.ndarray, count: int, *, islands: bool, unlabelled
     if len(unlabelled) == 0:
         return count
     queue = np.empty((len(unlabelled), 2), np.int32)
-    return _fill(labels.reshape(-1), labels.shape[1], unlabelled, queue, count, islands)
+    steps = tuple(sign * stride for stride in flat_strides(labels) for sign in (-1, 1))
+    return _fill(labels.reshape(-1), steps, unlabelled, queue, count, islands)
 
 
 @kernel
-def _fill(labels: np.ndarray, stride: int, unlabelled: np.ndarray, queue: np.ndarray, count: int, islands: bool) -> int:
+def _fill(
+    labels: np.ndarray, steps: tuple[int, ...], unlabelled: np.ndarray, queue: np.ndarray, count: int, islands: bool
+) -> int:
     length = np.int64(0)
     for pixel in unlabelled:
-        label = max(labels[pixel - 1], labels[pixel + 1], labels[pixel - stride], labels[pixel + stride])
+        label = labels[pixel]
+        for step in steps:
+            label = max(label, labels[pixel + step])
         if label >= 0:
             queue[length, 0], queue[length, 1] = pixel, label
             length += 1
     for entry in range(length):
         labels[queue[entry, 0]] = queue[entry, 1]
-    _flood(labels, stride, queue, length)
+    _flood(labels, steps, queue, length)
     for pixel in unlabelled:
         if islands and labels[pixel] == UNLABELLED:
             labels[pixel], queue[0, 0] = count, pixel
-            _flood(labels, stride, queue, np.int64(1))
+            _flood(labels, steps, queue, np.int64(1))
             count += 1
     return count
 
 
 @kernel
-def _flood(labels: np.ndarray, stride: int, queue: np.ndarray, length: int) -> None:
+def _flood(labels: np.ndarray, steps: tuple[int, ...], queue: np.ndarray, length: int) -> None:
     entry = 0
     while entry < length:
         pixel = queue[entry, 0]
         entry += 1
-        for neighbour in (pixel - 1, pixel + 1, pixel - stride, pixel + stride):
+        for step in steps:
+            neighbour = pixel + step
             if labels[neighbour] == UNLABELLED:
                 labels[neighbour], queue[length, 0] = labels[pixel], neighbour
                 length += 1

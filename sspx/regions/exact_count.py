@@ -1,5 +1,7 @@
 """The last step of every method: exactly the count that was asked for."""
 
+from functools import partial
+
 import numpy as np
 
 from sspx.errors import ArgumentError
@@ -7,6 +9,7 @@ from sspx.inputs.pyramid import OUTSIDE
 from sspx.regions.connectivity import fill_unlabelled
 from sspx.regions.merging import colour_cost, merge, relabel
 from sspx.regions.statistics import region_graph
+from sspx.regions.volume_statistics import volume_graph
 from sspx.request import Request
 
 
@@ -23,12 +26,17 @@ def enforce_count(request: Request, labels: np.ndarray, count: int) -> np.ndarra
 
 def merge_surplus(request: Request, labels: np.ndarray, count: int, height: int) -> np.ndarray:
     """Merge towards the count among the superpixels in the first `height` rows, in place; return the relabelling."""
-    window = labels
-    if height < request.level.shape[0]:
-        window = np.pad(labels[: height + 1], ((0, 1), (0, 0)), constant_values=OUTSIDE)
-    graph = region_graph(request.level.planes[:, 1 : height + 1, 1:-1], window, count, None, workers=request.workers)
-    mapping = merge(graph, request.n_segments, colour_cost)[1]
-    relabel(labels, mapping, request.workers)
+    level, workers = request.level, request.workers
+    if labels.ndim == 3:
+        window = slice(1, height + 1), slice(1, -1), slice(1, -1)
+        graph = volume_graph(level.planes[:, *window], labels[window], count, None, workers=workers)
+    else:
+        rows = labels
+        if height < level.shape[0]:
+            rows = np.pad(labels[: height + 1], ((0, 1), (0, 0)), constant_values=OUTSIDE)
+        graph = region_graph(level.planes[:, 1 : height + 1, 1:-1], rows, count, None, workers=workers)
+    mapping = merge(graph, request.n_segments, partial(colour_cost, ndim=labels.ndim))[1]
+    relabel(labels, mapping, workers)
     return mapping
 
 

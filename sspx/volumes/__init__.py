@@ -1,0 +1,1 @@
+"""Supervoxels: the engine in three dimensions."""
