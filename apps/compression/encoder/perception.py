@@ -37,9 +37,10 @@ TERMS = {
 METRIC_UNITS = np.array([1, 14, 1], np.float32) / np.array(XYB_SCALES, np.float32)  # for each unit of a plane
 STABILISER = 9e-4  # SSIM's constant: the variance below which texture hides nothing
 _WEIGHT_SCALE = 4  # brings a typical weight near 1, so that lambdas are like those for PSNR
-# The metric is blind to fine colour, and means little on very coarse pictures. So part of the weight is plain squared
-# error of Y, X and B: this share at least, and half at this lambda.
-_PLAIN_WEIGHTS, _LEAST_PLAIN_SHARE, _HALF_PLAIN_LAMBDA = np.array([0.3, 0.6, 0.15]), 0.013, 2000
+# The metric is blind to fine colour and to slow drifts of hue, is lenient on sharp details such as eyes and lettering,
+# and means little on very coarse pictures. So part of the weight is plain squared error of Y, X and B: this share at
+# least, and half at this lambda. That costs about 3% of the bytes at equal score.
+_PLAIN_WEIGHTS, _LEAST_PLAIN_SHARE, _HALF_PLAIN_LAMBDA = np.array([0.3, 1.5, 0.4]), 0.16, 2000
 _LEARNING_RATES = (0.45, 0.35, 0.3)  # for the first updates and the rest; at higher rates the 4-norms oscillate
 _SHIFT_SCALE, _SHIFT_GAIN = 2, np.float32(0.9)  # the scale at which brightness is corrected, and how fully
 _RADIUS = 4

@@ -22,10 +22,10 @@ from sspx.apps.compression.encoder.strategy import NO_OUTLINES, PRESETS, is_flat
 # For each tune, qualities and the binary logarithms of their lambdas.
 _QUALITY_SCALES = {
     "psnr": ((0, 75, 90, 100), (13.3, 5.5, 3.4, 0.5)),  # about 25, 37, 41 and 48 dB on photographs
-    "looks": ((0, 30, 50, 75, 90, 100), (11, 6.6, 4.8, 2.6, 0.6, -2.5)),  # SSIMULACRA2 of about 50, 65, 80, 87 and 93
+    "looks": ((0, 30, 50, 75, 90, 100), (11.5, 7, 5.7, 3.5, 1.5, -1.8)),  # SSIMULACRA2 of about 50, 65, 80, 88 and 95
 }
 _SLOPES = {"psnr": 0.7, "looks": 0.5}  # size falls about as lambda to this power
-_USUAL_LOSS, _LOSS_SLOPE = 0.7, 0.48  # the perceptual model's loss on a photograph at a lambda of 1, and its power
+_USUAL_LOSS, _LOSS_SLOPE = 0.32, 0.61  # the perceptual model's loss on a photograph at a lambda of 1, and its power
 _MAX_LAMBDA_CUT = 4  # a picture with more than the usual loss gets a lambda that is smaller by up to this
 _SMALLEST_STREAM = 4  # bytes
 _NEARBY = 0.6  # the logarithm of how far apart two lambdas can be for streams to be compared

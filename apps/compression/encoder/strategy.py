@@ -56,7 +56,7 @@ def settings_to_try(
         [RegionSettings(cell, factor * scale, _SOFTNESS[cell], is_photo=True) for scale in preset.lambda_scales]
         for cell in (2, 1)
     )
-    is_high_rate = rd_lambda < _HIGH_RATE_LAMBDA
+    is_high_rate = rd_lambda < factor * _HIGH_RATE_LAMBDA
     if is_thorough:
         return [NO_OUTLINES, *coarse, *fine * (n_pixels <= _LARGE)]
     if preset.is_coarse or n_pixels > _LARGE or for_looks:

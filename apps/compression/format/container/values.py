@@ -1,7 +1,5 @@
 """From the numbers in a stream to samples of the image's own type."""
 
-import math
-
 import numpy as np
 
 from sspx import kernel
@@ -14,13 +12,12 @@ def dequantise(header: FileHeader, band: int, numbers: np.ndarray, out: np.ndarr
     """Fill `out` from a band's lossy values or levels. Samples stay in its range, and off the protected value."""
     low, high = header.range_of(band)
     step = (high - low) / LOSSY_PEAK if header.coding == Coding.LOSSY else header.step
-    if header.dtype.kind == "f":
-        wide = np.empty(out.shape)
-        _dequantise(numbers, low, high, float(step), False, wide)
-        out[:] = wide
+    is_float = header.dtype.kind == "f"
+    scaled = np.empty(out.shape, float if is_float else out.dtype)  # a band of `out` is strided, and so not vectorised
+    _dequantise(numbers, low, high, float(step), not is_float, scaled)
+    out[:] = scaled
+    if is_float:
         out += 0  # turns -0.0, which only an exception may give, into 0.0
-    else:
-        _dequantise(numbers, low, high, float(step), True, out)
     protected, is_lossless = header.protected, header.coding == Coding.LEVELS and not header.max_error
     if protected is not None and not is_lossless and low < float(protected) < high:
         following = np.nextafter(protected, out.dtype.type(high)) if out.dtype.kind == "f" else protected.item() + 1
@@ -33,7 +30,7 @@ def _dequantise(numbers: np.ndarray, low: float, high: float, step: float, is_wh
         for col in range(out.shape[1]):
             value = low + float(np.float64(numbers[row, col])) * step
             value = min(value, high) if value > low else low
-            out[row, col] = math.floor(value + 0.5) if is_whole else value
+            out[row, col] = np.floor(value + 0.5) if is_whole else value
 
 
 def to_words(pixels: np.ndarray) -> np.ndarray:

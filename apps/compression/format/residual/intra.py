@@ -97,6 +97,11 @@ def intra_predict(references: np.ndarray, height: int, width: int, mode: int, ou
                 out[y, x] = 0
     elif mode == SMOOTH:
         _predict_smooth(references, height, width, out)
+    elif mode in (HORIZONTAL, VERTICAL):  # the commonest directions need no interpolation
+        for y in range(height):
+            above, beside = references[_TOP_LEFT + 1 :], references[_TOP_LEFT - 1 - y]
+            for x in range(width):
+                out[y, x] = above[x] if mode == VERTICAL else beside
     elif mode < FIRST_ANGULAR + 8:
         slope = _SLOPES[mode - FIRST_ANGULAR]
         for y in range(height):

@@ -37,6 +37,7 @@ from sspx.apps.compression.format.residual.transform import N_BANDS
 
 KNOT_SPACING, MAX_MATRIX = 16, 63  # a quantisation matrix is linear between knots, one to each octave of frequency
 N_KNOTS = N_BANDS // KNOT_SPACING + 1
+_HEIGHT = feature_index(BLOCK_FEATURES, "height")
 _BATCH_BLOCKS = 2048  # between batches, Python can answer Ctrl-C
 
 
@@ -97,12 +98,13 @@ def plane_models(
     return Residual(pixels[:, : header.shape[0], : header.shape[1]], models[0].own), models
 
 
+@kernel
 def predict_knot(model: PlaneModel, knot: int) -> int:
     """Run the network for a knot of a plane's quantisation matrix. Returns the outputs for its change from the last."""
     features = model.features
-    clear_features(model.levels.network, feature_index(BLOCK_FEATURES, "height"))
-    features.is_chroma, features.level.matrix = [ONE * (model.plane == 1), ONE * (model.plane == 2)], 8 * knot
-    features.is_perceptual = ONE * model.is_perceptual
+    clear_features(model.levels.network, as_int(_HEIGHT))
+    features.is_chroma[0], features.is_chroma[1] = ONE * (model.plane == 1), ONE * (model.plane == 2)
+    features.level.matrix, features.is_perceptual = 8 * knot, ONE * model.is_perceptual
     predict(model.levels.network)
     return MATRIX_OUTPUTS
 

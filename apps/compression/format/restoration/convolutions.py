@@ -4,6 +4,7 @@ A tensor is stored row by row, each row holding one *line* for each pair of chan
 taps of a convolution are then one matrix product over consecutive lines of memory.
 """
 
+import math
 from typing import NamedTuple
 
 import numpy as np
@@ -34,14 +35,20 @@ def as_convolution(weights: np.ndarray, bias: np.ndarray) -> Convolution:
     return Convolution(np.pad(matrix, ((0, padding), (0, 0))), np.pad(bias, (0, padding)).astype(np.int32))
 
 
-def new_tensor(shape: tuple[int, int], n_lines: int) -> np.ndarray:
-    """Room for (rows, lines, columns) with a border of zeros, each line starting on a cache line."""
-    full = shape[0] + 2, n_lines, -(-shape[1] // _TILE_COLUMNS) * _TILE_COLUMNS + 3 * TENSOR_MARGIN
-    memory = np.empty(full[0] * full[1] * full[2] + TENSOR_MARGIN, np.int32)
-    start = -memory.ctypes.data % 64 // 4
-    tensor = memory[start : start - TENSOR_MARGIN].reshape(full)
-    tensor[0] = tensor[-1] = 0  # the border's columns are written with each line
-    return tensor
+def new_tensors(*sizes: tuple[int, int, int]) -> list[np.ndarray]:
+    """Room for tensors of (rows, columns, channels), each with a border of zeros and its lines on cache lines.
+
+    They share one allocation, which the C library then keeps for the next picture. Separate ones go back to the system,
+    and getting their pages again takes as long as the convolutions do.
+    """
+    shapes = [(h + 2, n // 2, -(-w // _TILE_COLUMNS) * _TILE_COLUMNS + 3 * TENSOR_MARGIN) for h, w, n in sizes]
+    memory = np.empty(sum(map(math.prod, shapes)) + TENSOR_MARGIN, np.int32)
+    start, tensors = -memory.ctypes.data % 64 // 4, []
+    for shape in shapes:
+        tensors.append(tensor := memory[start : start + math.prod(shape)].reshape(shape))
+        tensor[0] = tensor[-1] = 0  # the border's columns are written with each line
+        start += tensor.size
+    return tensors
 
 
 @kernel(inline=True)
@@ -72,22 +79,21 @@ def _lines(tensor: np.ndarray) -> np.ndarray:
 
 
 def _row_buffer(shape: tuple[int, int], n_lines: int) -> np.ndarray:
-    return new_tensor((0, shape[1]), n_lines)[0]
+    return new_tensors((0, shape[1], 2 * n_lines))[0][0]
 
 
 def convolve(
     layer: Convolution,
     source: np.ndarray,
     shape: tuple[int, int],
+    out: np.ndarray,
     skip: np.ndarray | None = None,
     low: int = 0,
     high: int = LARGEST,
-) -> np.ndarray:
+) -> None:
     """A 3 x 3 convolution plus `skip`, clipped."""
-    out, sums = new_tensor(shape, len(layer.bias) // 2), _row_buffer(shape, len(layer.bias))
-    skipped = _lines(out[:0] if skip is None else skip)
+    skipped, sums = _lines(out[:0] if skip is None else skip), _row_buffer(shape, len(layer.bias))
     _convolve_rows(layer, _lines(source), skipped, *shape, low, high, sums, _lines(out))
-    return out
 
 
 @kernel
@@ -141,12 +147,10 @@ def _mix_channels(layer: Convolution, source: np.ndarray, first: int, width: int
             _multiply(sums, (channel, col), layer.weights, (channel, 0), source, (first, col), layer.weights.shape[1])
 
 
-def convolve_down(layer: Convolution, source: np.ndarray, shape: tuple[int, int]) -> np.ndarray:
+def convolve_down(layer: Convolution, source: np.ndarray, shape: tuple[int, int], out: np.ndarray) -> None:
     """A rectified 2 x 2 convolution with stride 2."""
-    out = new_tensor(shape, len(layer.bias) // 2)
     folded, sums = _row_buffer(shape, 4 * source.shape[1]), _row_buffer(shape, len(layer.bias))
     _convolve_down_rows(layer, _lines(source), *shape, folded, sums, _lines(out))
-    return out
 
 
 @kernel

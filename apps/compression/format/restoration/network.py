@@ -20,7 +20,7 @@ from sspx.apps.compression.format.restoration.convolutions import (
     convolve,
     convolve_down,
     convolve_up,
-    new_tensor,
+    new_tensors,
     pack,
 )
 from sspx.apps.compression.format.restoration.inputs import N_INPUTS, SideInformation, gather_inputs, gather_row
@@ -40,31 +40,38 @@ def restore(header: LossyHeader, planes: np.ndarray, side: SideInformation, out:
         for left in range(0, width, _TILE):
             first_row, first_col = max(top - _OVERLAP, 0), max(left - _OVERLAP, 0)
             shape = min(top + _TILE + _OVERLAP, height) - first_row, min(left + _TILE + _OVERLAP, width) - first_col
-            corner, padded = (first_row - 1, first_col - 1), (shape[0] + 2, shape[1] + 2)
+            corner = first_row - 1, first_col - 1
             if header.version == 1:
-                outputs = version_1.run_network(gather_inputs(planes, side, *corner, padded)) * np.float32(_UNIT)
-                margin = 0
+                inputs = gather_inputs(planes, side, *corner, (shape[0] + 2, shape[1] + 2))
+                outputs, margin = version_1.run_network(inputs) * np.float32(_UNIT), 0
             else:
-                inputs = new_tensor(shape, N_INPUTS // 2)
-                _fill_tensor(planes, side, *corner, np.empty((N_INPUTS, padded[1]), np.float32), inputs)
-                outputs, margin = _run_network(inputs, shape, header)[1:].view(np.int16), TENSOR_MARGIN
+                outputs, margin = _run_network(header, planes, side, corner, shape)[1:].view(np.int16), TENSOR_MARGIN
             rows, cols = min(2 * _TILE, planes.shape[1] - 2 * top), min(2 * _TILE, planes.shape[2] - 2 * left)
             start = margin + left - first_col
             _add_correction(outputs[top - first_row :], start, gains, 2 * top, 2 * left, rows, cols, out)
 
 
-def _run_network(inputs: np.ndarray, shape: tuple[int, int], header: LossyHeader) -> np.ndarray:
+def _run_network(
+    header: LossyHeader, planes: np.ndarray, side: SideInformation, corner: tuple[int, int], shape: tuple[int, int]
+) -> np.ndarray:
     """The first layer's clipped differences ignore strong edges. The coarser layers gate them."""
     layers = _trained_layers("looks" if header.is_perceptual else "psnr")
     half, quarter, eighth = ((shape[0] // k, shape[1] // k) for k in (1, 2, 4))
-    fine = convolve(layers["entry"], inputs, half, low=-_UNIT // 2, high=_UNIT // 2)
-    middle = convolve_down(layers["down1"], fine, quarter)
-    middle = convolve(layers["middle1"], middle, quarter, skip=middle)
-    coarse = convolve_down(layers["down2"], middle, eighth)
-    coarse = convolve(layers["coarse2"], convolve(layers["coarse1"], coarse, eighth), eighth, skip=coarse)
+    n_fine, n_middle, n_coarse, n_out = (len(layers[name].bias) for name in ("entry", "down1", "down2", "exit"))
+    inputs, fine, outputs, halved, middle, quartered, hidden, coarse = new_tensors(
+        (*half, N_INPUTS), (*half, n_fine), (*half, n_out), *[(*quarter, n_middle)] * 2, *[(*eighth, n_coarse)] * 3
+    )
+    _fill_tensor(planes, side, *corner, np.empty((N_INPUTS, shape[1] + 2), np.float32), inputs)
+    convolve(layers["entry"], inputs, half, fine, low=-_UNIT // 2, high=_UNIT // 2)
+    convolve_down(layers["down1"], fine, quarter, halved)
+    convolve(layers["middle1"], halved, quarter, middle, skip=halved)
+    convolve_down(layers["down2"], middle, eighth, quartered)
+    convolve(layers["coarse1"], quartered, eighth, hidden)
+    convolve(layers["coarse2"], hidden, eighth, coarse, skip=quartered)
     convolve_up(layers["up2"], coarse, eighth, middle, is_gate=False)
     convolve_up(layers["up1"], middle, quarter, fine, is_gate=True)
-    return convolve(layers["exit"], fine, half, low=-LARGEST)
+    convolve(layers["exit"], fine, half, outputs, low=-LARGEST)
+    return outputs
 
 
 @cache
