@@ -19,6 +19,7 @@ from PIL import Image
 import sspx
 from sspx.apps.compression.encoder.colour import to_planes
 from sspx.apps.compression.encoder.lossy import LossyEncoder
+from sspx.apps.compression.encoder.picture import COARSEST_FOR_LOOKS
 from sspx.apps.compression.encoder.regions.choice import RegionSettings
 from sspx.apps.compression.encoder.regions.labels import connected_regions
 from sspx.apps.compression.encoder.regions.layer import write_outlines
@@ -39,12 +40,13 @@ PLANE_UNIT = 64  # planes are stored as int16, times this
 
 def make_stream(path: Path, for_looks: bool, rng: np.random.Generator) -> tuple[np.ndarray, bytes]:
     """Samples, and a stream made of them with random settings."""
-    kind, factor, regions, weights, area = rng.random(), 2.5 if for_looks else 1, None, None, 60
+    kind, factor, regions, weights, area = rng.random(), 2 if for_looks else 1, None, None, 60
     is_low_rate = rng.random() < (0.3 if for_looks else 0.7)
-    rd_lambda = log_uniform(rng, 200, 6000) if is_low_rate else log_uniform(rng, 1.5 if for_looks else 6, 200)
+    finest, coarsest = (1, 1.3 * COARSEST_FOR_LOOKS) if for_looks else (6, 6000)
+    rd_lambda = log_uniform(rng, 200, coarsest) if is_low_rate else log_uniform(rng, finest, 200)
     if kind < 0.13:
         image, area = (drawing if for_looks or rng.random() < 0.3 else depth_map)(path, rng), 10
-        rd_lambda, settings = log_uniform(rng, 8, 2000), RegionSettings(1, factor * log_uniform(rng, 1, 4))
+        rd_lambda, settings = log_uniform(rng, 8, coarsest / 2), RegionSettings(1, factor * log_uniform(rng, 1, 4))
     else:
         image, cell = photograph(path, rng, SIDE), 2 if for_looks or rng.random() < 0.25 + rd_lambda / 4000 else 1
         settings = RegionSettings(cell, factor * log_uniform(rng, 0.8, 1.25), 3 - cell, is_photo=True)
@@ -55,9 +57,9 @@ def make_stream(path: Path, for_looks: bool, rng: np.random.Generator) -> tuple[
                 connected_regions(sspx.segment(image, int(log_uniform(rng, 20, 600)))),
                 RegionSettings(1, 1),
             )
-        elif kind > 0.94:  # a preview
+        elif kind > 0.9 and not for_looks:  # a preview
             image, rd_lambda = np.atleast_3d(Image.fromarray(image.squeeze()).reduce(8)), log_uniform(rng, 1000, 30_000)
-        elif kind > 0.9:  # saliency
+        elif kind > 0.87:  # saliency
             weights = 2 ** (1.5 * smooth_noise(4, rng).clip(-1, 1) - 1.5)
     samples = np.moveaxis(image, 2, 0).astype(np.float32, order="C")
     encoder = LossyEncoder(samples, weights, for_looks, regions, area, 1)

@@ -22,11 +22,13 @@ from sspx.apps.compression.encoder.strategy import NO_OUTLINES, PRESETS, is_flat
 # For each tune, qualities and the binary logarithms of their lambdas.
 _QUALITY_SCALES = {
     "psnr": ((0, 75, 90, 100), (13.3, 5.5, 3.4, 0.5)),  # about 25, 37, 41 and 48 dB on photographs
-    "looks": ((0, 30, 50, 75, 90, 100), (11.5, 7, 5.7, 3.5, 1.5, -1.8)),  # SSIMULACRA2 of about 50, 65, 80, 88 and 95
+    "looks": ((0, 30, 50, 75, 90, 100), (11, 7, 5.7, 3.5, 1.5, -1.8)),  # SSIMULACRA2 of about 50, 65, 80, 88 and 95
 }
 _SLOPES = {"psnr": 0.7, "looks": 0.5}  # size falls about as lambda to this power
 _USUAL_LOSS, _LOSS_SLOPE = 0.32, 0.61  # the perceptual model's loss on a photograph at a lambda of 1, and its power
 _MAX_LAMBDA_CUT = 4  # a picture with more than the usual loss gets a lambda that is smaller by up to this
+# Past this lambda SSIMULACRA2 is under about 10, and favours blotches over clean edges. Plain squared error takes over.
+COARSEST_FOR_LOOKS, _PSNR_LAMBDA_PER_LOOKS = 800, 3  # the second keeps the size about the same
 _SMALLEST_STREAM = 4  # bytes
 _NEARBY = 0.6  # the logarithm of how far apart two lambdas can be for streams to be compared
 _PASSES_AT_HALF_WAY = 3  # for reporting progress
@@ -66,6 +68,11 @@ def encode_lossy(
     if isinstance(target, RateTarget) and target.is_size and target.limit <= _SMALLEST_STREAM:
         return encode(NO_OUTLINES if regions is None else RegionSettings(1, 1), MAX_LAMBDA, MAX_LAMBDA)
     rd_lambda = _rate_model(encoder).lambda_for(target) if isinstance(target, RateTarget) else target
+    if for_looks and rd_lambda > COARSEST_FOR_LOOKS:
+        goal = target if isinstance(target, RateTarget) else target * _PSNR_LAMBDA_PER_LOOKS
+        return encode_lossy(
+            samples, goal, tune="psnr", effort=effort, regions=regions, weights=weights, progress=progress
+        )
     if for_looks:
         rd_lambda = _learn_weights(encoder, target, rd_lambda, preset.n_drafts)
     encodings = {}

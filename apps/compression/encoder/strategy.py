@@ -29,7 +29,7 @@ PRESETS = (
 )
 NO_OUTLINES = RegionSettings(4, math.inf)
 _HIGH_RATE_LAMBDA = 200  # below this, a photograph gains little from outlines
-_LOOKS_SCALE = 2.5  # under the perceptual weights, edges hide errors, so outlines must save this much more
+_LOOKS_SCALE = 2  # under the perceptual weights, edges hide errors, so outlines must save this much more
 _SOFTNESS = {1: 2, 2: 1}  # of a photograph's edges, by cell
 _LARGE = 1_500_000  # pixels from which fewer settings are tried: edges are soft, and time matters
 _FLAT_FRACTION = 0.55  # of pixels on a straight ramp with their neighbours; a photograph has fewer, or few sharp edges
@@ -56,7 +56,7 @@ def settings_to_try(
         [RegionSettings(cell, factor * scale, _SOFTNESS[cell], is_photo=True) for scale in preset.lambda_scales]
         for cell in (2, 1)
     )
-    is_high_rate = rd_lambda < factor * _HIGH_RATE_LAMBDA
+    is_high_rate = rd_lambda < _HIGH_RATE_LAMBDA
     if is_thorough:
         return [NO_OUTLINES, *coarse, *fine * (n_pixels <= _LARGE)]
     if preset.is_coarse or n_pixels > _LARGE or for_looks:
