@@ -14,8 +14,8 @@ from sspx.apps.compression.format.container.pixels import decode_pixels
 from sspx.apps.compression.format.container.sections import changes_the_picture, unpack_meaning
 from sspx.apps.compression.format.container.tiling import Box
 from sspx.apps.compression.format.errors import FormatError
-from sspx.apps.compression.format.header import Header, Method
-from sspx.apps.compression.format.version1 import unpack_version1
+from sspx.apps.compression.format.version1.file import unpack_version1
+from sspx.apps.compression.format.version1.header import Header, Method
 
 DEFAULT_MAX_PIXELS = 1 << 26
 _PIXELS_PER_BYTE = 1000

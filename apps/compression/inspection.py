@@ -9,11 +9,11 @@ import numpy as np
 from sspx.apps.compression.decoding import header_of, open_file, users_sections
 from sspx.apps.compression.format.container.file_header import Coding
 from sspx.apps.compression.format.container.framing import Envelope, open_tile, unpack
-from sspx.apps.compression.format.header import Method
 from sspx.apps.compression.format.lossy_header import split_lossy_stream
 from sspx.apps.compression.format.lossy_model import layer_sizes, read_lossy_model
 from sspx.apps.compression.format.regions.label_table import LABEL_TABLE_KEY
-from sspx.apps.compression.format.version1 import unpack_version1
+from sspx.apps.compression.format.version1.file import unpack_version1
+from sspx.apps.compression.format.version1.header import Method
 
 _MAX_PARSED_PIXELS = 1 << 22  # as coded; the lossy streams of a larger image are not looked into
 

@@ -6,7 +6,7 @@ import math
 import numpy as np
 
 from sspx.apps.compression.format.errors import FormatError
-from sspx.apps.compression.format.header import Header
+from sspx.apps.compression.format.version1.header import Header
 
 LZMA_FILTER = {"id": lzma.FILTER_LZMA2, "dict_size": 1 << 23}
 

@@ -4,12 +4,12 @@ import numpy as np
 
 from sspx.apps.compression.format.colour import to_samples
 from sspx.apps.compression.format.entropy.reader import open_reader
-from sspx.apps.compression.format.header import Header, Method
 from sspx.apps.compression.format.lossy import decode_planes, read_layers
-from sspx.apps.compression.format.samples.alpha import read_alpha
-from sspx.apps.compression.format.samples.lzma_samples import read_lzma_samples
 from sspx.apps.compression.format.samples.reading import read_samples
 from sspx.apps.compression.format.upsampling import upsample
+from sspx.apps.compression.format.version1.alpha import read_alpha
+from sspx.apps.compression.format.version1.header import Header, Method
+from sspx.apps.compression.format.version1.lzma_samples import read_lzma_samples
 
 
 def decode_picture(header: Header, stream: bytes, extra: bytes) -> np.ndarray:

@@ -1,11 +1,11 @@
-"""The parameters of a file, and their limits. `container.py` turns them into bytes."""
+"""The parameters of a version 1 file, and their limits."""
 
 from dataclasses import dataclass, field
 from enum import IntEnum
 
 from sspx.apps.compression.format.lossy_header import LossyHeader
 
-MAX_PIXELS, MAX_SIDE, MAX_DOWNSCALE = 100_000_000, 1 << 20, 255
+MAX_PIXELS, MAX_SIDE = 100_000_000, 1 << 20
 
 
 class Method(IntEnum):

@@ -3,8 +3,8 @@
 import numpy as np
 
 from sspx.apps.compression.format.entropy.reader import open_reader
-from sspx.apps.compression.format.header import Header
 from sspx.apps.compression.format.samples.reading import read_samples
+from sspx.apps.compression.format.version1.header import Header
 
 
 def read_alpha(header: Header, stream: bytes) -> np.ndarray:

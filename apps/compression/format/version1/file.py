@@ -1,4 +1,4 @@
-"""Files of version 1, which sspx 0.1.0 wrote. See docs/format/version-1.md."""
+"""Unpacking a file of version 1, which sspx 0.1.0 wrote."""
 
 from typing import NamedTuple
 
@@ -7,10 +7,10 @@ import numpy as np
 from sspx.apps.compression.format.container.fields import Fields, newer
 from sspx.apps.compression.format.container.framing import Envelope, check_length, header_error
 from sspx.apps.compression.format.errors import FormatError
-from sspx.apps.compression.format.header import Header, Method, size_problem
 from sspx.apps.compression.format.lossy_model import layer_sizes, read_lossy_model
-from sspx.apps.compression.format.picture import decode_picture
 from sspx.apps.compression.format.regions.polynomials import COL_POWER, ROW_POWER
+from sspx.apps.compression.format.version1.header import Header, Method, size_problem
+from sspx.apps.compression.format.version1.picture import decode_picture
 
 
 class Version1(NamedTuple):
