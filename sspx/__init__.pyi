@@ -17,6 +17,8 @@ from .files.reading import read_image as read_image
 from .files.reading import read_labels as read_labels
 from .files.reading import read_map as read_map
 from .files.reading import read_mask as read_mask
+from .files.volumes.by_suffix import read_volume as read_volume
+from .files.volumes.by_suffix import write_volume_labels as write_volume_labels
 from .files.writing import write_image as write_image
 from .flic.paper import FlicPaper as FlicPaper
 from .geodesic.density import density as density

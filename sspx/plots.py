@@ -8,8 +8,10 @@ from numpy.typing import ArrayLike
 import sspx
 from sspx import metrics
 from sspx.files.atomic import PathLike, atomic_path
+from sspx.files.meaning import Meaning
 from sspx.files.raster import Raster
 from sspx.inputs.gate import as_image, as_labels, as_mask
+from sspx.inputs.labelled import as_pixels, as_spacing
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -21,6 +23,7 @@ YELLOW = (255, 230, 0)
 # Up to this many pixels along the longer side, lines are one pixel wide. Larger images are seen reduced, so their
 # lines are widened in proportion.
 _SIDE_PER_LINE_WIDTH = 1200
+_SLICE_SIDE, _SLICE_GAP = 480, 8  # in pixels: the least that a volume's longest side is drawn, and between slices
 _TINT_STEPS = np.array([0.8192, 0.6710, 0.5497])  # multiples of these spread evenly over the colour cube
 
 
@@ -133,6 +136,52 @@ def draw_tracks(image: Drawable, labels: ArrayLike) -> np.ndarray:
     picture -= picture >> 2
     picture += np.vstack([tints, np.zeros(3, np.uint8)]).take(rows, axis=0)
     return draw_boundaries(picture, rows, colour=(255, 255, 255))
+
+
+def draw_slices(
+    volume: ArrayLike,
+    labels: ArrayLike,
+    *,
+    spacing: ArrayLike | None = None,
+    value_range: tuple[float, float] | None = None,
+    means: bool = False,
+) -> np.ndarray:
+    """The middle slice across each axis of a volume, side by side and true to scale, as uint8 of shape (H, W, 3).
+
+    Parameters
+    ----------
+    value_range
+        The values of black and white. By default the 1st and 99.5th percentiles of the labelled voxels shown.
+    means
+        Paint the supervoxels in their means, in place of drawing their borders.
+
+    Examples
+    --------
+    >>> draw_slices(np.zeros((2, 8, 8)), np.zeros((2, 8, 8), int), spacing=(2, 1, 1)).shape
+    (480, 1456, 3)
+    """
+    rows, sides = as_labels(labels)[0], as_spacing(spacing, 3)
+    if rows.ndim != 3:
+        raise sspx.ArgumentError("labels", f"must be (D, H, W), got shape {rows.shape}")
+    samples = as_pixels(volume, rows.shape, "labels", None, -1)[0][..., :3]
+    palette = np.pad(sspx.pool(samples, rows), ((0, 1), (0, 0)), constant_values=np.nan) if means else None
+    extents, labelled, slices = sides * rows.shape / (sides * rows.shape).max(), rows >= 0, []
+    lengths = np.ceil(extents * max(_SLICE_SIDE, *rows.shape)).astype(int)
+    shown = [np.arange(length) * side // length for length, side in zip(lengths, rows.shape, strict=True)]
+    for axis in range(3):
+        filled = labelled.sum(tuple({0, 1, 2} - {axis})).cumsum()
+        at = np.ix_(*shown[:axis], [filled.searchsorted(filled[-1] / 2)], *shown[axis + 1 :])
+        cut = rows[at].squeeze(axis)
+        slices.append((samples[at].squeeze(axis) if palette is None else palette[cut], cut))
+    values = np.concatenate([[0.0] * (not labelled.any()), *(image[cut >= 0].ravel() for image, cut in slices)])
+    value_range = value_range or tuple(np.nanpercentile(values, [1, 99.5]))
+    height, pictures = max(len(cut) for _, cut in slices), []
+    for image, cut in slices:
+        bands = Raster(image if image.shape[2] != 2 else image[..., [0, 1, 0]], Meaning())  # two: magenta and green
+        picture = as_rgb(bands, value_range=value_range)
+        picture = picture if means else draw_boundaries(Raster(picture, Meaning()), cut)
+        pictures.append(np.pad(picture, ((0, height - len(cut)), (0, _SLICE_GAP), (0, 0)), constant_values=255))
+    return np.hstack(pictures)[:, :-_SLICE_GAP]
 
 
 def show(image: Drawable, *, ax: "Axes | None" = None, title: str = "") -> "Axes":

@@ -10,12 +10,15 @@ from .formats import CLIP_SUFFIXES as CLIP_SUFFIXES
 from .formats import EXIF_SUFFIXES as EXIF_SUFFIXES
 from .formats import IMAGE_SUFFIXES as IMAGE_SUFFIXES
 from .formats import LABEL_SUFFIXES as LABEL_SUFFIXES
+from .formats import NIFTI_SUFFIXES as NIFTI_SUFFIXES
 from .formats import STACK_SUFFIXES as STACK_SUFFIXES
+from .formats import VOLUME_SUFFIXES as VOLUME_SUFFIXES
 from .formats import WRITABLE_SUFFIXES as WRITABLE_SUFFIXES
 from .formats import Format as Format
 from .formats import format_to_write as format_to_write
 from .formats import list_files as list_files
 from .formats import register_format as register_format
+from .formats import suffix_of as suffix_of
 from .georeference import Georeference as Georeference
 from .meaning import Cicp as Cicp
 from .meaning import Meaning as Meaning
@@ -26,5 +29,8 @@ from .readers.decoding import check_size as check_size
 from .readers.pillow import raster_from_pillow as raster_from_pillow
 from .reading import read_meaning as read_meaning
 from .reading import read_raster as read_raster
+from .volumes.by_suffix import is_volume as is_volume
+from .volumes.by_suffix import read_volume_mask as read_volume_mask
+from .volumes.volume import Volume as Volume
 from .writers.tiff import tiff_tags as tiff_tags
 from .writing import write_raster as write_raster

@@ -3,7 +3,7 @@
 import functools
 import re
 from collections.abc import Collection
-from pathlib import Path
+from pathlib import Path, PurePath
 from typing import NamedTuple
 
 
@@ -56,6 +56,8 @@ WRITABLE_SUFFIXES = tuple(_WRITTEN)
 STACK_SUFFIXES = tuple(suffix for suffix, known in _WRITTEN.items() if known.peak is None)  # these hold any array
 LABEL_SUFFIXES = tuple(suffix for suffix, known in _WRITTEN.items() if known.peak != 255)
 EXIF_SUFFIXES = tuple(suffix for suffix, known in _WRITTEN.items() if "exif" in known.holds)
+NIFTI_SUFFIXES = (".nii.gz", ".nii")
+VOLUME_SUFFIXES = (*NIFTI_SUFFIXES, *STACK_SUFFIXES)
 CLIP_SUFFIXES = (".mp4", ".mov", ".mkv", ".webm", ".avi")
 
 _VIDEO = rb"....ftyp(isom|mp4|qt|M4V)|\x1aE\xdf\xa3|RIFF....AVI "
@@ -119,12 +121,23 @@ def _head(path: Path) -> bytes:
         return file.read(48)
 
 
+def suffix_of(path: PurePath) -> str:
+    """A file's suffix in lower case. That of a compressed scan has two parts.
+
+    Examples
+    --------
+    >>> suffix_of(Path("a.v2.PNG")), suffix_of(Path("scan.nii.gz"))
+    ('.png', '.nii.gz')
+    """
+    return ".nii.gz" if path.name.lower().endswith(".nii.gz") else path.suffix.lower()
+
+
 def list_files(folder: Path, suffixes: Collection[str] = IMAGE_SUFFIXES, *, recursive: bool = False) -> list[Path]:
     """The files of a folder with these suffixes in any case, hidden ones apart, with frame2 before frame10."""
     found = [
         path
         for path in (folder.rglob("*") if recursive else folder.iterdir())
-        if path.suffix.lower() in suffixes
+        if suffix_of(path) in suffixes
         and not any(part.startswith(".") for part in path.relative_to(folder).parts)
         and not path.is_dir()
     ]

@@ -6,7 +6,7 @@ from collections.abc import Callable, Collection, Mapping, Sequence
 from pathlib import Path, PurePath
 from typing import NamedTuple
 
-from sspx.files import list_files
+from sspx.files import list_files, suffix_of
 
 
 class Task(NamedTuple):
@@ -49,13 +49,18 @@ def name_outputs(
 
     Files that differ only in their suffix keep it: a.jpg and a.png become a.jpg.npy and a.png.npy.
     """
-    stems = Counter(folded(relative.parent / relative.stem) for relative in inputs.values())
+    stems = Counter(folded(relative.parent / stem_of(relative)) for relative in inputs.values())
     tasks = []
     for file, relative in inputs.items():
-        stem = relative.stem if stems[folded(relative.parent / relative.stem)] == 1 else relative.name
+        stem = stem_of(relative) if stems[folded(relative.parent / stem_of(relative))] == 1 else relative.name
         outputs = {role: folder / relative.parent / (stem + ending(file)) for role, (folder, ending) in targets.items()}
         tasks.append(Task(file, outputs))
     return tasks
+
+
+def stem_of(path: PurePath) -> str:
+    """A file's name without its suffix, or both of those of scan.nii.gz."""
+    return path.name[: len(path.name) - len(suffix_of(path))]
 
 
 def folded(path: PurePath) -> str:

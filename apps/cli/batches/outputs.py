@@ -10,10 +10,10 @@ from typing import Any, NamedTuple
 import sspx
 from sspx.apps.cli.batches.naming import Task
 from sspx.apps.cli.batches.planning import plan_batch
-from sspx.files import IMAGE_SUFFIXES, list_files
+from sspx.files import IMAGE_SUFFIXES, NIFTI_SUFFIXES, list_files, suffix_of
 
 FIGURE_SUFFIXES = (".png", ".jpg", ".jpeg", ".svg", ".pdf")
-_FILE_SUFFIXES = {*IMAGE_SUFFIXES, ".sspx", ".svg", ".json", ".geojson", ".csv", ".npz"}
+_FILE_SUFFIXES = {*IMAGE_SUFFIXES, *NIFTI_SUFFIXES, ".sspx", ".svg", ".json", ".geojson", ".csv", ".npz"}
 
 
 class Output(NamedTuple):
@@ -35,12 +35,12 @@ def names_a_folder(path: Path) -> bool:
 
 def names_a_file(path: Path) -> bool:
     """Whether it can only be meant as a file. "out.v2" may be either, and the number of inputs decides."""
-    return not path.is_dir() and (path.exists() or path.suffix.lower() in _FILE_SUFFIXES)
+    return not path.is_dir() and (path.exists() or suffix_of(path) in _FILE_SUFFIXES)
 
 
 def check_suffix(path: Path | None, suffixes: Collection[str]) -> None:
     """Refuse an output that could not be written, before any work is done."""
-    if path and path.suffix.lower() not in suffixes:
+    if path and suffix_of(path) not in suffixes:
         raise ValueError(f"{path} must end in {'one of ' * (len(suffixes) > 1)}{', '.join(suffixes)}")
 
 

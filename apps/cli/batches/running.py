@@ -14,7 +14,7 @@ import typer
 
 import sspx
 from sspx.apps.cli.batches.ledger import Ledger, fingerprint
-from sspx.apps.cli.batches.naming import Task, find_inputs, name_outputs
+from sspx.apps.cli.batches.naming import Task, find_inputs, name_outputs, stem_of
 from sspx.apps.cli.batches.outputs import Output, check_suffix, drafts_for, names_a_file, names_a_folder
 from sspx.apps.cli.batches.planning import exists_already, plan_batch
 from sspx.apps.cli.options import BatchOptions
@@ -77,9 +77,9 @@ def run_files(
     if len(inputs) == 1 and not inputs[0].is_dir() and not (paths and all(map(names_a_folder, paths.values()))):
         (source,) = inputs
         source.stat()
-        paths = paths or {next(iter(outputs)): source.with_name(source.stem + default_ending)}
+        paths = paths or {next(iter(outputs)): source.with_name(stem_of(source) + default_ending)}
         for role, path in paths.items():
-            paths[role] = path / (source.stem + outputs[role].ending_for(source)) if path.is_dir() else path
+            paths[role] = path / (stem_of(source) + outputs[role].ending_for(source)) if path.is_dir() else path
             check_suffix(paths[role], outputs[role].suffixes)
         _run_one(run, Task(source, paths))
         return

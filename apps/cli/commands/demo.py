@@ -153,6 +153,7 @@ def warmup_steps() -> dict[str, Callable[[], object]]:
         "learned edges": lambda: [sspx.segment(image, 30, edges="learned") for image in images],
         "regions": measure,
         "video": lambda: list(sspx.segment_video([colour, np.roll(colour, 2, 1), colour], 30)),
+        "volumes": lambda: sspx.segment_volume(colour, 30, mask=np.dstack([disc] * 3)),
         "compression": code,
         "DINOv2": saliency.default_model,
         "saliency": lambda: [saliency.segment(image, 30) for image in images],

@@ -16,9 +16,19 @@ from sspx.apps.cli.batches.naming import Task
 from sspx.apps.cli.batches.outputs import FIGURE_SUFFIXES, Output, check_suffix, drafts_for
 from sspx.apps.cli.batches.running import Progress, run_files
 from sspx.apps.cli.commands.saliency import saliency_map, settled
+from sspx.apps.cli.commands.supervoxels import labels_suffix, segment_volume
 from sspx.apps.cli.options import SALIENCY_MODELS, BatchOptions, EngineOptions, given, load_maps, name_or_file, output
 from sspx.apps.cli.printing import say, say_json, working
-from sspx.files import CLIP_SUFFIXES, LABEL_SUFFIXES, STACK_SUFFIXES, WRITABLE_SUFFIXES, atomic_path, list_files
+from sspx.files import (
+    CLIP_SUFFIXES,
+    IMAGE_SUFFIXES,
+    LABEL_SUFFIXES,
+    NIFTI_SUFFIXES,
+    STACK_SUFFIXES,
+    WRITABLE_SUFFIXES,
+    atomic_path,
+    list_files,
+)
 
 if TYPE_CHECKING:
     from sspx.files import Meaning
@@ -28,16 +38,26 @@ def segment(
     inputs: options.Images,
     *,
     n_segments: options.Count = 400,
-    labels: Annotated[Path | None, output("--output", "-o", help="The labels: .npy, .tif or .png.")] = None,
-    overlay: Annotated[Path | None, output(help="A picture of the borders over the image.")] = None,
+    labels: Annotated[Path | None, output("--output", "-o", help="The labels: .npy, .tif, .png or .nii.gz.")] = None,
+    overlay: Annotated[Path | None, output(help="A picture of the borders over the image, or three slices.")] = None,
     mean_colours: Annotated[Path | None, output(help="A picture of the mean colours.")] = None,
     graph: Annotated[Path | None, output(help="A picture of the adjacency graph.")] = None,
     regions: Annotated[Path | None, output(help="Statistics of each band, as .csv; or the graph, as .npz.")] = None,
     polygons: Annotated[Path | None, output(help="The outlines, as .geojson.")] = None,
-    format: Annotated[Literal["npy", "tif", "png"], Option(help="Of the labels, unless -o names a file.")] = "npy",
+    format: Annotated[
+        Literal["npy", "tif", "png", "nii.gz"] | None,
+        Option(help="Of the labels, unless -o names a file. By default npy, or that of a scan or a stack."),
+    ] = None,
     regions_format: Annotated[Literal["npz", "csv"], Option(help="Unless --regions names a file.")] = "npz",
     tolerance: Annotated[float | None, Option(min=0, help="Simplify the polygons by up to this many pixels.")] = None,
     in_pixels: Annotated[bool, Option("--in-pixels", help="Polygons in pixels, even with a georeference.")] = False,
+    spacing: Annotated[
+        tuple[float, float, float] | None,
+        Option(
+            metavar="A B C",
+            help="A voxel's size in place of the file's: x y z for NIfTI, z y x for TIFF. Makes a .npy a volume.",
+        ),
+    ] = None,
     method: options.Method = "geodesic",
     engine: EngineOptions,
     saliency: options.Saliency = None,
@@ -47,7 +67,7 @@ def segment(
     start_label: options.StartLabel = 0,
     batch: BatchOptions,
 ) -> None:
-    """Cut images into superpixels."""
+    """Cut images into superpixels, and NIfTI scans or TIFF stacks into supervoxels."""
     if strength is not None and saliency is None:
         raise ValueError("--strength needs --saliency")
     if (tolerance is not None or in_pixels) and polygons is None:
@@ -55,7 +75,7 @@ def segment(
     if labels and labels.suffix == ".zarr":
         raise ValueError(f"{labels}: Zarr is written tile by tile; use `sspx tiles`")
     outputs = {
-        "labels": Output(labels, f".{format}", LABEL_SUFFIXES),
+        "labels": Output(labels, f".{format}" if format else labels_suffix, (*LABEL_SUFFIXES, *NIFTI_SUFFIXES)),
         "overlay": Output(overlay, "-overlay.png", WRITABLE_SUFFIXES),
         "mean_colours": Output(mean_colours, "-means.png", WRITABLE_SUFFIXES),
         "graph": Output(graph, "-graph.png", FIGURE_SUFFIXES),
@@ -65,6 +85,7 @@ def segment(
     settings = engine.settings() | given(
         n_segments=n_segments,
         method=method,
+        spacing=spacing,
         saliency=settled(name_or_file(saliency, SALIENCY_MODELS, "--saliency")),
         strength=strength,
         mask=mask,
@@ -73,12 +94,19 @@ def segment(
         tolerance=tolerance,
         in_pixels=in_pixels or None,
     )
-    run_files("segment", _segment, inputs, outputs, settings, batch, default_ending=f"-labels.{format}")
+    ending, reads = "-labels" + outputs["labels"].ending_for(inputs[0]), {*IMAGE_SUFFIXES, *NIFTI_SUFFIXES}
+    run_files("segment", _segment, inputs, outputs, settings, batch, default_ending=ending, reads=reads)
 
 
 def _segment(task: Task, settings: dict[str, Any], _: Progress | None) -> dict[str, Any]:
     import numpy as np
 
+    if "spacing" in settings or sspx.files.is_volume(task.source):
+        samples, labels, facts = segment_volume(task, settings)
+        if "regions" in task.outputs:
+            _write_regions(task.outputs["regions"], samples, samples, labels)
+        return facts
+    check_suffix(task.outputs.get("labels"), LABEL_SUFFIXES)
     raster, settings = sspx.files.read_raster(task.source), load_maps(settings)
     image, valid = raster.image(), raster.valid()
     tolerance, place = settings.pop("tolerance", 0), None if settings.pop("in_pixels", False) else raster.meaning
@@ -108,13 +136,20 @@ def _segment(task: Task, settings: dict[str, Any], _: Progress | None) -> dict[s
         sspx.plots.save(figure, paths["graph"])
     if "polygons" in paths:
         _write_polygons(paths["polygons"], np.where(rows < 0, -1, labels), place, tolerance)
-    if "regions" in paths and paths["regions"].suffix.lower() == ".csv":
-        sspx.write_table(paths["regions"], sspx.region_table(raster, np.where(rows < 0, -1, labels)))
-    elif "regions" in paths:
-        table = sspx.measure_regions(image, rows, channel_axis=-1)
-        with atomic_path(paths["regions"]) as draft, draft.open("wb") as file:
-            np.savez(file, **table._replace(label=table.label + settings["start_label"])._asdict())
+    if "regions" in paths:
+        _write_regions(paths["regions"], raster, image, np.where(rows < 0, -1, labels))
     return {"shape": labels.shape, "summary": f"{settings['n_segments']:,} superpixels"}
+
+
+def _write_regions(path: Path, stored: Any, image: Any, labels: Any) -> None:
+    """The table measures the stored samples, and the graph the image that was segmented."""
+    import numpy as np
+
+    if path.suffix.lower() == ".csv":
+        sspx.write_table(path, sspx.region_table(stored, labels, channel_axis=-1))
+        return
+    with atomic_path(path) as draft, draft.open("wb") as file:
+        np.savez(file, **sspx.measure_regions(image, labels, channel_axis=-1)._asdict())
 
 
 def _write_polygons(path: Path, labels: Any, place: "Meaning | None", tolerance: float) -> None:

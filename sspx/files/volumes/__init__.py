@@ -1,0 +1,1 @@
+"""Scans and stacks, with the size of their voxels: NIfTI, ImageJ's TIFF and OME-TIFF."""
