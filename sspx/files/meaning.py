@@ -54,6 +54,8 @@ class Meaning:
         The EXIF block as stored.
     band_names
         As GDAL or OME-TIFF gives them. A band with no name has an empty one.
+    gdal_metadata
+        GDAL's XML, which holds the bands' names, scales, offsets and units. Its statistics are left out.
     other_metadata
         The names of what else the file holds, which sspx does not read, such as "XMP".
     """
@@ -72,6 +74,7 @@ class Meaning:
     georeference: Georeference | None = None
     exif: bytes = b""
     band_names: tuple[str, ...] | None = None
+    gdal_metadata: str = ""
     other_metadata: tuple[str, ...] = ()
 
     @property
@@ -119,6 +122,7 @@ class Meaning:
             "the gamma and primaries": self.has_own_gamma and self.png_colour != copy.png_colour,
             "the no-data value": self.no_data is not None and copy.no_data is None,
             "the place on the map": self.georeference and not copy.georeference,
+            "GDAL's metadata": self.gdal_metadata and not copy.gdal_metadata,
         }
         return [what for what, is_lost in lost.items() if is_lost]
 

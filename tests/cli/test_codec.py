@@ -127,7 +127,7 @@ def test_what_an_output_cannot_hold_is_named(command, kind, suffix, lost):
 @pytest.mark.parametrize("suffix", ["png", "tif", "jpg", "webp", "avif", "bmp", "npy"])
 def test_a_lossy_file_shows_its_colours_in_every_format(command, suffix):
     Image.fromarray(RGB).save("a.png", icc_profile=ADOBE_RGB)
-    assert not command("compress a.png --quality 60").complaints
+    assert not command("compress a.png --psnr 42").complaints
     command(f"decompress a.sspx -o b.{suffix}")
     shown = sspx.read_image(f"b.{suffix}").mean((0, 1))
     assert_allclose(shown, sspx.read_image("a.png").mean((0, 1)), atol=2)
@@ -218,6 +218,24 @@ def test_the_readers_refuse_lossy_labels_and_cut_files(command):
     Path("a.sspx").write_bytes(data[:-1])
     with pytest.raises(ValueError, match=r"a\.sspx.* cut short"):
         sspx.read_image("a.sspx")
+
+
+@pytest.mark.parametrize("target", ["--max-error 0", "--quality 50"])
+def test_the_bands_names_and_scales_come_back(command, target):
+    items = '<Item name="SCALE" sample="0" role="scale">0.01</Item><Item name="UNITTYPE" role="unittype">°C</Item>'
+    xml = f'<GDALMetadata>{items}<Item name="STATISTICS_MEAN" sample="0">3</Item></GDALMetadata>'
+    tifffile.imwrite("a.tif", GREY, extratags=[(42112, "s", 0, xml.encode())])
+    assert not command(f"compress a.tif {target}").complaints
+    command("decompress a.sspx -o back")
+    with tifffile.TiffFile("back/a.tif") as tiff:
+        assert tiff.pages[0].tags.valueof(42112) == f"<GDALMetadata>{items}</GDALMetadata>"
+    assert "GDAL" in command("decompress a.sspx -o b.png").complaints[0]
+
+
+@pytest.mark.parametrize("suffix", ["png", "jpg"])
+def test_a_resolution_that_is_left_out_is_named(command, suffix):
+    Image.fromarray(RGB).save(f"a.{suffix}", dpi=(300, 300))
+    assert "the resolution" in command(f"compress a.{suffix} --max-error 0").complaints[0]
 
 
 def test_a_bound_on_samples_that_the_reader_converts_is_refused(command):

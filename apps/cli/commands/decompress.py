@@ -73,6 +73,7 @@ def _fitting_suffix(path: Path) -> str:
             and (meaning.palette is None or meaning.palette.itemsize == about.dtype.itemsize == 1)
             and meaning.georeference is None
             and meaning.no_data is None
+            and not meaning.gdal_metadata
         )
         return ".png" if fits_png else ".tif"
     return ".png"
@@ -182,5 +183,6 @@ def _in_words(meaning: "Meaning") -> dict[str, str]:
         "no-data": meaning.no_data,
         "stored orientation": meaning.orientation if meaning.orientation != 1 else None,
         "place on the map": place and place.zarr_attributes().get("proj:code", "GeoTIFF tags"),
+        "GDAL's metadata": f"{len(meaning.gdal_metadata):,} characters" if meaning.gdal_metadata else None,
     }
     return {name: str(fact) for name, fact in given(**facts).items()}

@@ -16,6 +16,7 @@ _ONE_PICTURE = {"MPO", "PSD"}
 _STORED_MODES = {"1", "L", "LA", "P", "PA", "RGB", "RGBA", "CMYK", "I", "F", "I;16", "I;16B", "I;16L"}
 _UNTIMED_SECONDS = 0.1  # what browsers give a frame of 10 ms or less
 _GIF_TAIL_BYTES = 1024
+_UNSET_DENSITIES = ((1, 1), (72, 72), (96, 96))  # what writers of JPEG fill in
 _OTHER_METADATA = {"xmp": "XMP", "photoshop": "IPTC", "comment": "comments"}  # by their keys in Pillow's `info`
 
 
@@ -84,6 +85,7 @@ def _describe(picture: Image.Image) -> Meaning:
     converted = picture.mode in ("LAB", "HSV")
     raw_exif = "".join(info.get("Raw profile type exif", "").split("\n")[3:])  # ImageMagick's way in PNG
     other = [name for key, name in _OTHER_METADATA.items() if info.get(key)]
+    other += ["the resolution"] * (info.get("jfif_unit") in (1, 2) and info["jfif_density"] not in _UNSET_DENSITIES)
     other += ["further pictures"] * (picture.format in _ONE_PICTURE and getattr(picture, "n_frames", 1) > 1)
     return Meaning(
         model="CMYK" if mode == "CMYK" else "converted" if converted else "direct",

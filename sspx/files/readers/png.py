@@ -17,7 +17,17 @@ from sspx.files.readers.decoding import Frames, RefusalError, check_size
 LIBPNG_MAX_SIDE = 1_000_000
 _DEPTH_BYTE = 24
 _COLOUR_CHUNK_BYTES = {b"gAMA": 4, b"cHRM": 32, b"sRGB": 1}
-_OTHER_METADATA = {b"XMP": "XMP", b"text": "text chunks", b"mDCV": "HDR levels", b"cLLI": "HDR levels"}
+_OTHER_METADATA = {
+    b"XMP": "XMP",
+    b"text": "text chunks",
+    b"pHYs": "the resolution",
+    b"tIME": "the time of the last change",
+    b"bKGD": "the background colour",
+    b"sBIT": "the count of significant bits",
+    b"caBX": "content credentials",
+    b"mDCV": "HDR levels",
+    b"cLLI": "HDR levels",
+}
 
 # libpng remarks on every interlaced file; with no handler, Python would print that.
 logging.getLogger("imagecodecs").addHandler(logging.NullHandler())

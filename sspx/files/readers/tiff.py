@@ -4,6 +4,7 @@ import contextlib
 import functools
 import logging
 import math
+import re
 import struct
 from dataclasses import replace
 from typing import Any, BinaryIO
@@ -30,11 +31,11 @@ _MODELS: dict[int, Any] = {
     PHOTOMETRIC.SEPARATED: "CMYK",
 }
 _ALPHAS: dict[int, Any] = {EXTRASAMPLE.ASSOCALPHA: "premultiplied", EXTRASAMPLE.UNASSALPHA: "straight"}
-_PROFILE_TAG, _NO_DATA_TAG = 34675, 42113
+_PROFILE_TAG, _GDAL_TAG, _NO_DATA_TAG = 34675, 42112, 42113
 # The tags that change what the samples are or mean: the layout, the description, the palette and the place.
 _NEEDED_TAGS = {*range(256, 267), 270, 273, 274, *range(277, 280), 284, 317, 320, *range(322, 326), 338, 339, 347}
 _NEEDED_TAGS |= {_PROFILE_TAG, _NO_DATA_TAG, *TAG_CODES}
-_OTHER_METADATA = {700: "XMP", 33723: "IPTC", 34377: "Photoshop's resources", 42112: "GDAL's metadata"}
+_OTHER_METADATA = {700: "XMP", 33723: "IPTC", 34377: "Photoshop's resources"}
 
 # tifffile logs each fault that it reads past; with no handler, Python would print that beside the error.
 logging.getLogger("tifffile").addHandler(logging.NullHandler())
@@ -48,9 +49,18 @@ def open_frames(file: BinaryIO) -> Frames:
     frames, page = _frames_of(file, tiff, stacks), stacks[0].keyframe
     other = [name for tag, name in _OTHER_METADATA.items() if tag in page.tags]
     other += ["the OME or ImageJ description"] * (page.is_ome or page.is_imagej)
-    other += ["further pages"] * (len(tiff.pages) > sum(map(len, stacks)) or bool(page.subifds))
-    metadata: dict[str, Any] = {"exif": _exif(file, tiff, page), "other_metadata": tuple(other)}
+    if len(tiff.pages) > sum(map(len, stacks)) or page.subifds:
+        other.append("the mask band" if any(stack.keyframe.is_mask for stack in tiff.series) else "further pages")
+    metadata: dict[str, Any] = {"exif": _exif(file, tiff, page), "gdal_metadata": _gdal_metadata(page)}
+    metadata["other_metadata"] = tuple(other)
     return frames._replace(describe=lambda index: replace(frames.describe(index), **metadata))
+
+
+def _gdal_metadata(page: Any) -> str:
+    """Without the statistics, which a window or a lossy copy would make false, and which GDAL computes anew."""
+    text = page.tags.valueof(_GDAL_TAG)
+    text = re.sub(r'<Item name="STATISTICS_[^<]*</Item>\s*', "", text) if isinstance(text, str) else ""
+    return text if "<Item" in text else ""
 
 
 def _exif(file: BinaryIO, tiff: Any, page: Any) -> bytes:

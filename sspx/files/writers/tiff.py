@@ -10,7 +10,7 @@ from PIL import Image
 from sspx.files.exif import tiff_exif, turn_back, without_orientation
 from sspx.files.meaning import Meaning
 
-_ORIENTATION_TAG, _NO_DATA_TAG = 274, 42113
+_ORIENTATION_TAG, _GDAL_TAG, _NO_DATA_TAG = 274, 42112, 42113
 _CLASSIC_BYTES = 2**32 - 2**25  # beyond this, a file needs BigTIFF's offsets
 _ENTRY_BYTES, _HEAD_BYTES = 12, 8
 
@@ -47,6 +47,8 @@ def tiff_tags(meaning: Meaning) -> list[tuple[int, str, int, Any, bool]]:
 def write_page(tiff: Any, samples: np.ndarray, meaning: Meaning) -> None:
     """Append (H, W, C) samples to a tifffile writer, with their rows as they were stored."""
     tags, bands, depth = tiff_tags(meaning), samples.shape[2], _packed_depth(samples, meaning)
+    if meaning.gdal_metadata:
+        tags.append((_GDAL_TAG, "s", 0, meaning.gdal_metadata.encode(), False))
     if meaning.orientation != 1:
         samples = turn_back(samples, meaning.orientation)
         tags.append((_ORIENTATION_TAG, "H", 1, meaning.orientation, False))

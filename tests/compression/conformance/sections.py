@@ -45,6 +45,7 @@ def sound_files():
         "png-chunks": Raster(RGB, Meaning(png_colour={b"gAMA": b"\0\0\xb1\x8f", b"cHRM": bytes(32), b"sRGB": b"\0"})),
         "orientation": Raster(RGB, Meaning(orientation=6)),
         "place": Raster(GREY, Meaning(georeference=place, no_data=0)),
+        "gdal": Raster(GREY, Meaning(gdal_metadata='<GDALMetadata><Item name="unit">°C</Item></GDALMetadata>')),
     }
     files = {name: compress_raster(raster, max_error=0) for name, raster in rasters.items()}
     files["cicp-lossy"] = compress_raster(Raster(PHOTO[30:42, 50:66], Meaning(cicp=Cicp(12, 13))), quality=50)

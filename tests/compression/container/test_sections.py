@@ -52,7 +52,7 @@ def test_any_profile_comes_back(parts):
     assert unpacked(pack_meaning(Meaning(profile=profile))).profile == profile
 
 
-@given(st.sampled_from([*EXAMPLES, ".gAMA"]), st.binary(max_size=12))
+@given(st.sampled_from([*EXAMPLES, ".gAMA", ".gdal"]), st.binary(max_size=12))
 def test_any_section_is_read_or_refused(name, data):
     with contextlib.suppress(compression.FormatError):
         assert isinstance(unpacked({name: data}), Meaning)

@@ -10,7 +10,7 @@ from sspx.apps.compression.format.container.fields import Fields, counted, malfo
 from sspx.apps.compression.format.container.file_header import FileHeader
 from sspx.files import Cicp, Georeference, Meaning
 
-MAX_PROFILE_BYTES = 1 << 24
+_MAX_INFLATED_BYTES = 1 << 24
 _MODELS = ("direct", "white-is-zero", "CMYK")
 _PNG_CHUNK_BYTES = {".gAMA": 4, ".cHRM": 32, ".sRGB": 1}
 _HAS_ALPHA, _IS_DEEP, _IS_DATA = 1, 2, 4  # a palette's flags
@@ -36,6 +36,8 @@ def pack_meaning(meaning: Meaning) -> dict[str, bytes]:
         sections[".orientation"] = bytes([meaning.orientation])
     if meaning.georeference:
         sections[".place"] = b"".join(map(_pack_geotiff_tag, meaning.georeference))
+    if text := meaning.gdal_metadata.encode():
+        sections[".gdal"] = _size(text, "GDAL metadata") + _deflate(text)
     return sections
 
 
@@ -99,8 +101,6 @@ def _read_palette(fields: Fields, header: FileHeader) -> dict[str, Any]:
 
 def _pack_profile(profile: bytes) -> bytes:
     """Deflate finds no pattern in a tone curve's table, which is most of a common profile. Its differences are tiny."""
-    if len(profile) > MAX_PROFILE_BYTES:
-        raise ValueError(f"its colour profile has {len(profile):,} bytes, and .sspx files hold {MAX_PROFILE_BYTES:,}")
     filtered, runs, end = bytearray(profile), [], 0
     for curve in _CURVE.finditer(profile):
         start, length = curve.end(), int.from_bytes(curve[1])
@@ -109,12 +109,12 @@ def _pack_profile(profile: bytes) -> bytes:
             words[:] = np.diff(words, 2, prepend=np.zeros(2, np.uint16))
             runs.append(varint(start - end) + varint(length))
             end = start + 2 * length
-    return varint(len(profile)) + varint(len(runs)) + b"".join(runs) + _deflate(bytes(filtered))
+    return _size(profile, "colour profile") + varint(len(runs)) + b"".join(runs) + _deflate(bytes(filtered))
 
 
 def _read_profile(fields: Fields, _: FileHeader) -> dict[str, Any]:
     size, runs = fields.varint(), [(fields.varint(), fields.varint()) for _ in range(fields.varint())]
-    _require(0 < size <= MAX_PROFILE_BYTES and sum(gap + 2 * length for gap, length in runs) <= size)
+    _require(0 < size <= _MAX_INFLATED_BYTES and sum(gap + 2 * length for gap, length in runs) <= size)
     profile, end = bytearray(_inflate(fields, size)), 0
     for gap, length in runs:
         words = np.frombuffer(profile, ">u2", length, end + gap)
@@ -150,6 +150,17 @@ def _read_place(fields: Fields, _: FileHeader) -> dict[str, Any]:
     return {"georeference": Georeference(scale, points, matrix, tuple(map(int, keys)), key_numbers, text, polynomials)}
 
 
+def _read_gdal_metadata(fields: Fields, _: FileHeader) -> dict[str, Any]:
+    _require(0 < (size := fields.varint()) <= _MAX_INFLATED_BYTES)
+    return {"gdal_metadata": _inflate(fields, size).decode(errors="replace")}
+
+
+def _size(data: bytes, what: str) -> bytes:
+    if len(data) > _MAX_INFLATED_BYTES:
+        raise ValueError(f"its {what} has {len(data):,} bytes, and .sspx files hold {_MAX_INFLATED_BYTES:,}")
+    return varint(len(data))
+
+
 def _deflate(data: bytes) -> bytes:
     return zlib.compress(data, 9, wbits=-15)
 
@@ -169,4 +180,5 @@ _READERS = {
     ".cicp": _read_code_points,
     ".orientation": _read_orientation,
     ".place": _read_place,
+    ".gdal": _read_gdal_metadata,
 }
