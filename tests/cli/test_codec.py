@@ -127,10 +127,11 @@ def test_what_an_output_cannot_hold_is_named(command, kind, suffix, lost):
 @pytest.mark.parametrize("suffix", ["png", "tif", "jpg", "webp", "avif", "bmp", "npy"])
 def test_a_lossy_file_shows_its_colours_in_every_format(command, suffix):
     Image.fromarray(RGB).save("a.png", icc_profile=ADOBE_RGB)
-    assert not command("compress a.png --psnr 42").complaints
+    assert not command("compress a.png --quality 60").complaints
     command(f"decompress a.sspx -o b.{suffix}")
     shown = sspx.read_image(f"b.{suffix}").mean((0, 1))
-    assert_allclose(shown, sspx.read_image("a.png").mean((0, 1)), atol=2)
+    assert_allclose(shown, compression.decompress(Path("a.sspx").read_bytes()).mean((0, 1)), atol=2)
+    assert_allclose(shown, sspx.read_image("a.png").mean((0, 1)), atol=7)
     assert abs(shown - RGB.mean((0, 1))).max() > 8
 
 
@@ -236,6 +237,17 @@ def test_the_bands_names_and_scales_come_back(command, target):
 def test_a_resolution_that_is_left_out_is_named(command, suffix):
     Image.fromarray(RGB).save(f"a.{suffix}", dpi=(300, 300))
     assert "the resolution" in command(f"compress a.{suffix} --max-error 0").complaints[0]
+
+
+def test_a_map_keeps_a_palette_that_gdal_added_to_grey(command):
+    tifffile.imwrite("a.tif", GREY // 16, extratags=PLACE.tiff_tags(), photometric="palette", colormap=COLOUR_MAP)
+    with tifffile.TiffFile("a.tif", mode="r+b") as tiff:
+        tiff.pages[0].tags["PhotometricInterpretation"].overwrite(1)
+    command("compress a.tif")
+    command("decompress a.sspx -o b.tif")
+    with tifffile.TiffFile("b.tif") as tiff:
+        assert_array_equal(tiff.asarray(), GREY // 16)
+        assert_array_equal(tiff.pages[0].colormap, COLOUR_MAP)
 
 
 def test_a_bound_on_samples_that_the_reader_converts_is_refused(command):

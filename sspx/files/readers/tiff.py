@@ -182,7 +182,10 @@ def _as_number(text: Any) -> float | None:
 
 def _palette(page: Any) -> np.ndarray | None:
     """TIFF stores 16-bit colours. Most writers mean 8 bits, and store them times 257, times 256 or as they are."""
-    if page.photometric != PHOTOMETRIC.PALETTE or page.colormap is None:
+    # Given a palette after the pixels, GDAL leaves a map's photometric tag at grey, and reads the palette all the same.
+    is_grey_map = page.is_geotiff and (page.photometric, page.samplesperpixel) == (PHOTOMETRIC.MINISBLACK, 1)
+    is_indexed = page.photometric == PHOTOMETRIC.PALETTE or (is_grey_map and page.dtype in (np.uint8, np.uint16))
+    if not is_indexed or page.colormap is None:
         return None
     colours = np.ascontiguousarray(np.reshape(page.colormap, (3, -1)).T, np.uint16)
     if colours.max() < 256:
