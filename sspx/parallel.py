@@ -31,9 +31,19 @@ def bands(shape: Sequence[int], table_rows: int = 1) -> list[tuple[int, int]]:
 
 def run(function: Callable[..., Result], tasks: Sequence[Sequence[Any]], workers: int) -> list[Result]:
     """Call a function on each tuple of arguments."""
-    if workers == 1 or len(tasks) == 1:
+    if len(tasks) == 1:
+        return [function(*tasks[0])]
+    if workers == 1:
         return [function(*task) for task in tasks]
     return list(_pool(os.getpid(), workers).map(lambda task: function(*task), tasks))
+
+
+def run_bands(function: Callable[..., object], arguments: Sequence[Any], shape: Sequence[int], workers: int) -> None:
+    """Call ``function(*arguments, top, bottom)`` on each band of an image."""
+    if shape[0] * shape[1] < 2 * _BAND_PIXELS:
+        function(*arguments, 0, shape[0])
+    else:
+        run(function, [(*arguments, *band) for band in bands(shape)], workers)
 
 
 @cache

@@ -14,6 +14,7 @@ from sspx.inputs.pyramid import Level
 
 COMPACTNESS = 10.0  # the default, for which every method is tuned
 _MAX_COMPACTNESS = 1e4  # superpixels are a square lattice long before this
+_SMALL_SUPERPIXEL = 100  # pixels; among larger ones, a rare speck marks something that stands out
 _MIN_IMPORTANCE = 1e-3  # relative to the highest, so that every place gets some superpixels
 
 
@@ -26,6 +27,12 @@ class Request(NamedTuple):
     importance: np.ndarray | None  # (H, W) float32, positive, with mean 1
     seeds: np.ndarray | None  # (K, 2) int64, unmasked
     workers: int
+
+    @property
+    def least_area(self) -> int:
+        """The fewest pixels to leave in a superpixel. Only where superpixels are small would specks be common."""
+        mean_area = self.level.area / self.n_segments
+        return min(max(round(mean_area / 4), 2), 4) if 3 <= mean_area < _SMALL_SUPERPIXEL else 0
 
 
 def make_request(
@@ -63,7 +70,7 @@ def make_request(
 
 def as_compactness(compactness: float) -> float:
     """The compactness relative to the default."""
-    if not (isinstance(compactness, numbers.Real) and compactness >= 0):
+    if not (isinstance(compactness, (float, numbers.Real)) and compactness >= 0):
         raise ArgumentError("compactness", f"must be a number from 0 up, got {compactness!r}")
     return min(float(compactness), _MAX_COMPACTNESS) / COMPACTNESS
 

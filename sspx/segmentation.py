@@ -11,11 +11,10 @@ from sspx.errors import ArgumentError
 from sspx.flic.paper import FlicPaper, flic_paper
 from sspx.flic.tuned import flic
 from sspx.geodesic.paper import GeodesicPaper, geodesic_paper
-from sspx.geodesic.tuned import geodesic, preprocess, weighted_graph
-from sspx.inputs import gate, maps, pyramid
+from sspx.geodesic.tuned import final_graph, geodesic, preprocess
+from sspx.inputs import gate, pyramid
 from sspx.regions.exact_count import enforce_count, refuse_islands
 from sspx.regions.merging import merge, relabel
-from sspx.regions.statistics import scaled_down
 from sspx.request import COMPACTNESS, make_request
 
 METHODS = ("geodesic", "flic", "geodesic-paper", "flic-paper")
@@ -140,10 +139,7 @@ def segment_nested(
     prepared = preprocess(request)
     labels, count = geodesic(request, prepared)
     enforce_count(request, labels, count)
-    # Refining has moved the borders, so measure them again.
-    strength = maps.resize(prepared.strength, request.level.shape)
-    graph = weighted_graph(request, request.level, labels, request.n_segments, strength)
-    graph, found = scaled_down(graph, 2 ** (len(prepared.levels) - 1)), {}
+    graph, found = final_graph(request, prepared, labels, request.n_segments), {}  # refining has moved the borders
     for count in sorted(set(counts), reverse=True):
         graph, mapping = merge(graph, count, prepared.network.cost)
         refuse_islands(len(graph.regions), count)

@@ -10,7 +10,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from PIL import Image
-from samples import METHODS
+from samples import CROP, METHODS
 from scipy import ndimage
 from skimage import data
 
@@ -156,3 +156,10 @@ def test_mistakes_are_named(changes, named):
         sspx.segment(**({"image": PHOTO, "n_segments": 5} | changes))
     error = pickle.loads(pickle.dumps(caught.value))
     assert (error.argument, str(error)) == (list(changes)[-1], str(caught.value))
+
+
+@pytest.mark.parametrize(("method", "side", "least"), [("geodesic", 28, 3), ("geodesic", 32, 3), ("flic", 32, 2)])
+def test_small_pictures_get_no_specks(method, side, least):
+    for top in range(4):
+        labels = sspx.segment(CROP[top::3, top::4][:side, :side], 75, method=method)
+        assert np.bincount(labels.ravel()).min() >= least

@@ -21,7 +21,7 @@ def gradient_edges(level: Level, n_segments: int, workers: int = 1) -> np.ndarra
 def gradient(level: Level, workers: int = 1) -> np.ndarray:
     """|∇I| of CIELAB / 100. Sobel's stencil does the paper's slight smoothing."""
     magnitude = np.empty(level.shape, f32)
-    parallel.run(_sobel, [(level.planes, magnitude, *band) for band in parallel.bands(level.shape)], workers)
+    parallel.run_bands(_sobel, (level.planes, magnitude), magnitude.shape, workers)
     if level.mask is not None:  # the mask's outline is no edge of the picture
         unmasked = np.pad(level.mask, 1, mode="edge")
         unmasked = unmasked[:-2] & unmasked[1:-1] & unmasked[2:]

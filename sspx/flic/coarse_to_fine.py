@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from sspx.flic.move import SIZE, add_pixels
+from sspx.flic.move import add_pixels, enlarge_clusters
 from sspx.flic.sweep import Regularisation, sweep
 from sspx.inputs import pyramid
 from sspx.inputs.pyramid import Level
@@ -19,14 +19,16 @@ class SweepSchedule(NamedTuple):
     m: float  # FLIC's compactness: the colour distance that weighs as much as one superpixel's width
     smoothness: Sequence[float]
     sweeps: Sequence[int]
+    least_area: int = 0  # no move leaves a superpixel with fewer pixels at the finest level
 
-    def at(self, compactness: float) -> "SweepSchedule":
+    def at(self, compactness: float, least_area: int = 0) -> "SweepSchedule":
         """The schedule at a multiple of the default compactness. At ten times, cells are nearly square."""
         if compactness == 1:
-            return self
+            return SweepSchedule(self.m, self.smoothness, self.sweeps, least_area)
         factor = min(compactness, 4)
         sweeps = [round(sweeps * max(factor, 1)) for sweeps in self.sweeps]  # straightening a border takes longer
-        return SweepSchedule(self.m * compactness**1.5, [smoothness * factor for smoothness in self.smoothness], sweeps)
+        smoothness = [smoothness * factor for smoothness in self.smoothness]
+        return SweepSchedule(self.m * compactness**1.5, smoothness, sweeps, least_area)
 
 
 class Moves(NamedTuple):
@@ -55,20 +57,17 @@ def refine_coarse_to_fine(
     while True:
         level, depth = levels[-1], len(levels) - 1
         squared_width = (level.area * math.prod(level.spacing) / count) ** (2 / labels.ndim)
-        regularisation = Regularisation(
-            schedule.m**2 / squared_width, schedule.smoothness[min(depth, len(schedule.smoothness) - 1)]
-        )
+        smoothness = schedule.smoothness[min(depth, len(schedule.smoothness) - 1)]
+        regularisation = Regularisation(schedule.m**2 / squared_width, smoothness, 0 if depth else schedule.least_area)
         for _ in range(schedule.sweeps[min(depth, len(schedule.sweeps) - 1)]):
             moves.sweep(level, labels, clusters, regularisation, forward, workers)
             forward = not forward
         if depth == 0:
             return labels
-        doubled = [axis for axis, side in enumerate(levels[-2].shape) if side > level.shape[axis]]
+        coarse_shape = labels.shape
         del level, levels[-1]
         labels = pyramid.enlarge(labels, levels[-1], workers)
-        clusters[:, SIZE] *= 2 ** len(doubled)
-        for axis in doubled:  # the mean position follows the size
-            clusters[:, 1 + axis] = 2 * clusters[:, 1 + axis] + 0.5
+        enlarge_clusters(clusters, coarse_shape, labels.shape)
         if levels[-1].mask is not None:
             unlabelled = find_unlabelled(labels)
             fill_unlabelled(labels, count, unlabelled=unlabelled, islands=False)

@@ -36,8 +36,8 @@ def _grid(mass: np.ndarray, count: int) -> np.ndarray:
     """All bands have the same number of cells, give or take one."""
     height, width = mass.shape
     n_bands = min(max(round((count * height / width) ** 0.5), -(-count // width)), height, count)
-    first_labels, tops = count * np.arange(n_bands + 1) // n_bands, np.zeros(n_bands + 1, np.int64)
-    _cut_rows(mass.sum(1, dtype=float), first_labels, tops)
+    first_labels, tops = np.empty(n_bands + 1, np.int64), np.zeros(n_bands + 1, np.int64)
+    _cut_rows(mass, count, np.zeros(height), first_labels, tops)
     return _rectangles(mass, tops, first_labels)
 
 
@@ -71,7 +71,8 @@ def _apportion(total: int, weights: np.ndarray) -> np.ndarray:
 
 def _rectangles(mass: np.ndarray, tops: np.ndarray, first_labels: np.ndarray) -> np.ndarray:
     """Bordered labels from each band's first row and first label. A last entry in both marks the end."""
-    labels = np.full((mass.shape[0] + 2, mass.shape[1] + 2), OUTSIDE, np.int32)
+    labels = np.empty((mass.shape[0] + 2, mass.shape[1] + 2), np.int32)
+    labels.fill(OUTSIDE)
     _fill_bands(mass, tops, first_labels, np.empty(mass.shape[1]), np.empty(mass.shape[1], np.int64), labels)
     return labels
 
@@ -90,12 +91,17 @@ def _cut(masses: np.ndarray, start: int, wanted: float, reserved: int) -> tuple[
 
 
 @kernel
-def _cut_rows(masses: np.ndarray, first_labels: np.ndarray, tops: np.ndarray) -> None:
+def _cut_rows(mass: np.ndarray, count: int, masses: np.ndarray, first_labels: np.ndarray, tops: np.ndarray) -> None:
     total, missing, n_bands = 0.0, 0.0, len(tops) - 1
-    for mass in masses:
-        total += mass
+    for row in range(len(mass)):
+        row_mass = 0.0
+        for col in range(mass.shape[1]):
+            row_mass += mass[row, col]
+        masses[row], total = row_mass, total + row_mass
+    for band in range(n_bands + 1):
+        first_labels[band] = count * band // n_bands
     for band in range(n_bands):
-        wanted = total * (first_labels[band + 1] - first_labels[band]) / first_labels[-1]
+        wanted = total * (first_labels[band + 1] - first_labels[band]) / count
         tops[band + 1], missing = _cut(masses, tops[band], missing + wanted, n_bands - 1 - band)
 
 

@@ -35,13 +35,14 @@ def measure_clusters(level: Level, labels: np.ndarray, count: int, workers: int 
         _sum_pixels(level.planes, labels, top, bottom, table)
         return table
 
-    return clusters_from_sums(np.sum(parallel.run(sums, parallel.bands(level.shape, count), workers), 0))
+    first, *others = parallel.run(sums, parallel.bands(level.shape, count), workers)
+    return clusters_from_sums(sum(others, first))
 
 
 def clusters_from_sums(sums: np.ndarray) -> np.ndarray:
     """Clusters from sums over pixels, in the same columns."""
-    clusters = (sums / np.maximum(sums[:, :1], 1)).astype(f32)
-    clusters[:, SIZE] = sums[:, SIZE]
+    clusters = np.empty(sums.shape, f32)
+    _divide_by_size(sums, clusters)
     return clusters
 
 
@@ -57,6 +58,23 @@ def sums_from_clusters(clusters: np.ndarray) -> np.ndarray:
     sums = np.multiply(clusters, clusters[:, :1], dtype=float)
     sums[:, SIZE] = clusters[:, SIZE]
     return sums
+
+
+@kernel
+def _divide_by_size(sums: np.ndarray, clusters: np.ndarray) -> None:
+    for label in range(len(sums)):
+        clusters[label, SIZE] = size = sums[label, SIZE]
+        for column in range(MEAN_ROW, sums.shape[1]):
+            clusters[label, column] = sums[label, column] / max(size, 1)
+
+
+@kernel
+def enlarge_clusters(clusters: np.ndarray, coarse_shape: tuple[int, ...], fine_shape: tuple[int, ...]) -> None:
+    """Bring clusters to the next finer level, in place. A volume may not be doubled along every axis."""
+    for axis in range(len(fine_shape)):
+        for label in range(len(clusters) if fine_shape[axis] > coarse_shape[axis] else 0):
+            clusters[label, SIZE] *= 2
+            clusters[label, 1 + axis] = 2 * clusters[label, 1 + axis] + 0.5
 
 
 @kernel

@@ -7,7 +7,7 @@ import numpy as np
 
 from sspx import parallel
 from sspx.compiling import kernel, u32
-from sspx.flic.move import DistanceWeights, clusters_from_sums, gain, sums_from_clusters, transfer
+from sspx.flic.move import SIZE, DistanceWeights, clusters_from_sums, gain, sums_from_clusters, transfer
 from sspx.inputs.pyramid import LAB_STEP, Level
 from sspx.regions.connectivity import count_neighbours, is_simple_point, neighbourhood
 
@@ -17,22 +17,24 @@ f32 = np.float32
 
 
 class Regularisation(NamedTuple):
-    """The terms of a move's cost besides colour, in squared CIELAB units."""
+    """What decides a move besides colour. The costs are in squared CIELAB units."""
 
     spatial_weight: float  # per squared pixel of distance from the cluster's centre
     smoothness: float  # a Potts term, per neighbour of eight that has another label; it is not in the paper
+    least_area: int = 0  # in an image, no move leaves a superpixel with fewer pixels
 
 
 def sweep(
     level: Level, labels: np.ndarray, clusters: np.ndarray, regularisation: Regularisation, forward: bool, workers: int
 ) -> None:
     """Try one move for every border pixel, changing labels and clusters in place."""
-    spatial_weight, smoothness = (f32(term / LAB_STEP**2) for term in regularisation)
-    weights = DistanceWeights(spatial_weight, f32(_CHROMA_WEIGHT if level.is_colour else 1))
+    spatial_weight, smoothness, least_area = regularisation
+    chroma_weight = _CHROMA_WEIGHT if level.is_colour else 1.0
+    terms = spatial_weight / LAB_STEP**2, chroma_weight, smoothness / LAB_STEP**2, float(least_area)
 
     def rows(top: int, bottom: int, table: np.ndarray) -> np.ndarray:
         scratch = np.empty((3, labels.shape[1]), np.int32)
-        _sweep(level.planes, labels, table, weights, smoothness, top, bottom, 1 if forward else -1, scratch)
+        _sweep(level.planes, labels, table, terms, top, bottom, 1 if forward else -1, scratch)
         return table
 
     sweep_bands(rows, level, clusters, workers)
@@ -79,14 +81,14 @@ def _sweep(
     planes: np.ndarray,
     labels: np.ndarray,
     clusters: np.ndarray,
-    weights: DistanceWeights,
-    smoothness: np.float32,
+    terms: tuple[float, float, float, float],
     top: int,
     bottom: int,
     step: int,
     scratch: np.ndarray,
 ) -> None:
     """Mispredicted branches would take most of the time, so three branch-free loops shortlist a row's pixels."""
+    weights, smoothness, least_area = DistanceWeights(f32(terms[0]), f32(terms[1])), f32(terms[2]), f32(terms[3])
     candidates, votes, shortlist = scratch[0], scratch[1], scratch[2]
     width = labels.shape[1] - 2
     for i in range(bottom - top):
@@ -109,7 +111,7 @@ def _sweep(
             while True:  # earlier moves may have changed the proposal; and one move may start a run along the row
                 own = here[left + 1]
                 candidate, vote = _propose(behind, here, ahead, left, step)
-                if candidate == own:
+                if candidate == own or clusters[u32(own), SIZE] <= least_area:
                     break
                 if gain(planes, row, left, clusters, own, candidate, weights) + smoothness * f32(vote) <= 0:
                     break

@@ -25,7 +25,8 @@ def flic(request: Request) -> tuple[np.ndarray, int]:
     mass += np.float32(_UNIFORM_MASS * max(request.compactness, 1) ** 2 * float(mass.sum()) / levels[-1].area + 1e-4)
     labels, count = initial_cells(request, levels[-1], mass, _CELL_COLOUR_WEIGHT / max(request.compactness, 1) ** 4)
     clusters = measure_clusters(levels[-1], labels, count, request.workers)
-    labels = refine_coarse_to_fine(levels, labels, clusters, _SCHEDULE.at(request.compactness), request.workers)
+    schedule = _SCHEDULE.at(request.compactness, request.least_area)
+    labels = refine_coarse_to_fine(levels, labels, clusters, schedule, request.workers)
     return labels, count if request.level.mask is None else add_islands(request, request.level.mask, labels, count)
 
 

@@ -15,23 +15,22 @@ def initial_centres(request: Request, level: Level, mass: np.ndarray, count: int
     """The user's seeds on a level, topped up to `count` by seeds with equal shares of the mass, as (K, 2) pixels."""
     if request.importance is not None:
         mass = mass * maps.resize(request.importance, level.shape)
-    mass = mass * (True if level.mask is None else level.mask)
-    given = np.empty((0, 2), np.int64)
-    if request.seeds is not None:
-        given = np.unique(request.seeds >> pyramid.halvings(request.level, level), axis=0)
-        given = given[mass[tuple(given.T)] > 0]
-        mass[tuple(given.T)] = 0
+    if level.mask is not None:
+        mass = mass * level.mask
+    if request.seeds is None:
+        return place_seeds(mass, count)
+    given = np.unique(request.seeds >> pyramid.halvings(request.level, level), axis=0)
+    given, mass = given[mass[tuple(given.T)] > 0], mass.copy()
+    mass[tuple(given.T)] = 0
     return np.concatenate([given, place_seeds(mass, count - len(given))]) if len(given) < count else given
 
 
 def grow(level: Level, density: np.ndarray, centres: np.ndarray, velocity: Velocity, workers: int) -> np.ndarray:
     """Bordered labels, numbered as the centres are. Bands march separately; later sweeps remove the seams."""
-    labels, density = pyramid.blank_labels(level), np.pad(density, 1)
-
-    def band(top: int, bottom: int) -> None:
-        in_band = np.flatnonzero((centres[:, 0] >= top) & (centres[:, 0] < bottom)).astype(np.int32)
-        march(level.planes, density, centres[in_band], in_band, labels, velocity, (top, bottom), level.spacing)
-
-    parallel.run(band, level.bands(), workers)
-    fill_unlabelled(labels, len(centres), islands=False)
+    labels, bands = pyramid.blank_labels(level), level.bands()
+    bordered = np.zeros(labels.shape, np.float32)
+    bordered[pyramid.interior(labels.ndim)] = density
+    parallel.run(march, [(level, bordered, centres, labels, velocity, band) for band in bands], workers)
+    if len(bands) > 1 or level.mask is not None:
+        fill_unlabelled(labels, len(centres), islands=False)
     return labels

@@ -15,12 +15,12 @@ def place_seeds(mass: np.ndarray, count: int) -> np.ndarray:
 
     Returns
     -------
-    (count, 2) int32, as (row, col)
+    (count, 2) int64, as (row, col)
     """
     sums = np.zeros((mass.shape[0] + 1, mass.shape[1] + 1))
     pixels = np.zeros(sums.shape, np.int32)
-    _summed_areas(mass, _MIN_MASS * float(mass.mean()), sums, pixels)
-    seeds = np.empty((count, 2), np.int32)
+    _summed_areas(mass, _MIN_MASS * float(mass.sum()) / mass.size, sums, pixels)
+    seeds = np.empty((count, 2), np.int64)
     _bisect(mass, sums, pixels, np.empty((256, 5), np.int64), seeds)
     return seeds
 

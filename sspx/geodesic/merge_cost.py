@@ -20,6 +20,8 @@ from sspx.weights import load_weights, sigmoid
 _MIN_PROBABILITY = 0.004  # keeps a sky in a few superpixels, not one
 _WARD = 3e-5  # probability added per squared CIELAB unit, so that distinct colours within one object stay apart
 _ROUNDNESS = 0.15  # the power to which a long shared border makes a merge cheaper
+_SPECK_DISCOUNT = 1e-4  # on the cost of merging a region below the least area
+_MAX_EXPONENT = 80  # keeps the odds within float32
 _BATCH = 8000  # borders at a time, so that their features stay in the cache
 # The columns of `summarise`. The mean of each further channel follows that of b.
 _AREA, _MASS, _CENTRE_ROW, _CENTRE_COL, _PERIMETER, _MEAN_EDGE, _DEVIATION, _L, _A, _B = range(10)
@@ -59,18 +61,18 @@ class MergeNetwork(NamedTuple):
     output: np.ndarray  # (units,)
     offset: np.ndarray  # (1,)
 
-    def cost(self, graph: RegionGraph, workers: int = 1) -> np.ndarray:
-        """The cost of removing each border."""
+    def cost(self, graph: RegionGraph, workers: int = 1, least_area: float = 0) -> np.ndarray:
+        """The cost of removing each border. Regions smaller than `least_area` are the first to go."""
         summary, costs = summarise(graph), np.empty(len(graph.pairs), f32)
 
-        def fill(batch: slice) -> None:
-            table, size = border_features(summary, graph.pairs[batch], graph.borders[batch])
-            ward = _WARD * (table[_FEATURE.lightness_step] ** 2 + table[_FEATURE.chroma_step] ** 2)
-            logarithms = np.log(table, out=table)
-            probability = self.probability(logarithms) + ward + _MIN_PROBABILITY
-            costs[batch] = size * probability * np.exp(-_ROUNDNESS * logarithms[_FEATURE.small_perimeter_share])
+        def fill(pairs: np.ndarray, borders: np.ndarray, costs: np.ndarray) -> None:
+            table, factors = np.empty((N_FEATURES + 1, len(pairs)), f32), np.empty((2, len(pairs)), f32)
+            _border_features(summary, pairs, borders, table)
+            _exponents(*self, np.log(table), factors)
+            _combine(table, np.exp(factors, out=factors), float(least_area), costs)
 
-        parallel.run(fill, [(slice(start, start + _BATCH),) for start in range(0, len(costs), _BATCH)], workers)
+        batches = (slice(start, start + _BATCH) for start in range(0, len(costs), _BATCH))
+        parallel.run(fill, [(graph.pairs[batch], graph.borders[batch], costs[batch]) for batch in batches], workers)
         return costs
 
     def probability(self, logarithms: np.ndarray) -> np.ndarray:
@@ -117,6 +119,28 @@ def _add_units(
                 for feature in range(N_FEATURES):
                     total += hidden[unit, feature] * inputs[feature, border]
                 logits[border] += output[unit] * max(total, f32(0))
+
+
+@kernel
+def _exponents(
+    hidden: np.ndarray, bias: np.ndarray, output: np.ndarray, offset: np.ndarray, inputs: np.ndarray, out: np.ndarray
+) -> None:
+    """The logarithms of the odds against a true boundary, and of the cost's factor for roundness."""
+    for border in range(out.shape[1]):
+        out[0, border] = offset[0]
+    _add_units(hidden, bias, output, inputs, out[0])
+    for border in range(out.shape[1]):
+        out[0, border] = min(-out[0, border], f32(_MAX_EXPONENT))
+        out[1, border] = f32(-_ROUNDNESS) * inputs[_FEATURE.small_perimeter_share, border]
+
+
+@kernel
+def _combine(table: np.ndarray, factors: np.ndarray, least_area: float, costs: np.ndarray) -> None:
+    for border in range(len(costs)):
+        ward = f32(_WARD) * (table[_FEATURE.lightness_step, border] ** 2 + table[_FEATURE.chroma_step, border] ** 2)
+        probability = f32(1) / (f32(1) + factors[0, border]) + ward + f32(_MIN_PROBABILITY)
+        discount = f32(_SPECK_DISCOUNT if table[_FEATURE.small_area, border] < least_area else 1)
+        costs[border] = table[N_FEATURES, border] * probability * factors[1, border] * discount
 
 
 @kernel(fast=True)

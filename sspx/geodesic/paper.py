@@ -94,10 +94,11 @@ def geodesic_paper(request: Request, settings: GeodesicPaper) -> tuple[np.ndarra
     density = density_for(request)
     pixels = _starting_centres(request, density, settings)
     centres = _Centres(pixels, np.zeros(len(pixels), bool), np.zeros(len(pixels), int))
-    labels, density = pyramid.blank_labels(request.level), np.pad(density, 1)
-    distance, energy = np.zeros_like(density), np.inf
+    labels = pyramid.blank_labels(request.level)
+    total = density.sum(dtype=float, where=True if request.level.mask is None else request.level.mask)
+    density, distance, energy = np.pad(density, 1), np.ones(labels.shape, np.float32), np.inf
     for n_rounds in count(1):
-        centres = _march(request, density, centres, labels, distance)
+        centres = _march(request, density, total, centres, labels, distance)
         moments = measure(labels, distance, density, centres.pixel)
         if settings.on_round:
             settings.on_round(Round(labels[1:-1, 1:-1].copy(), centres.pixel, centres.frozen, moments.energy))
@@ -130,17 +131,14 @@ def _off_edges(pixels: np.ndarray, density: np.ndarray, mask: np.ndarray | None)
 
 
 def _march(
-    request: Request, density: np.ndarray, centres: _Centres, labels: np.ndarray, distance: np.ndarray
+    request: Request, density: np.ndarray, total: float, centres: _Centres, labels: np.ndarray, distance: np.ndarray
 ) -> _Centres:
     """Section 3.1: grow every superpixel that is not frozen. An island of the mask gets a centre if it has none."""
-    level, active = request.level, np.flatnonzero(~centres.frozen).astype(np.int32)
+    level = request.level
     relabel(labels, np.where(centres.frozen, np.arange(len(centres.frozen)), UNLABELLED).astype(np.int32))
-    released = labels == UNLABELLED
-    total = density[1:-1, 1:-1].sum(dtype=float, where=True if level.mask is None else level.mask)
     velocity = Velocity(mean_area=total / request.n_segments, alpha=np.sqrt(level.area / len(centres.pixel)))
-    np.copyto(distance, march(level.planes, density, centres.pixel[active], active, labels, velocity), where=released)
+    march(level, density, centres.pixel, labels, velocity, distances=distance)
     if extra := fill_unlabelled(labels, len(centres.pixel), islands=True) - len(centres.pixel):
-        distance[~np.isfinite(distance)] = 1
         pixels = snap(labels, np.pad(centres.pixel, ((0, extra), (0, 0))).astype(float))
         return _Centres(pixels, np.pad(centres.frozen, (0, extra)), np.pad(centres.cooldown, (0, extra)))
     return centres

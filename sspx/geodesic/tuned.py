@@ -19,7 +19,7 @@ from sspx.geodesic.merge_cost import MergeNetwork, load_network
 from sspx.inputs import maps, pyramid
 from sspx.inputs.pyramid import Level
 from sspx.regions.merging import merge, relabel
-from sspx.regions.statistics import MASS, RegionGraph, region_graph
+from sspx.regions.statistics import MASS, RegionGraph, region_graph, scaled_down
 from sspx.request import Request
 
 # Merging is done on the coarsest level that has this many pixels, in all and for each superpixel.
@@ -58,7 +58,8 @@ def geodesic(request: Request, prepared: Preprocessed | None = None) -> tuple[np
     prepared = prepared or preprocess(request)
     labels, count = oversegment(request, prepared)
     graph = weighted_graph(request, prepared.levels[-1], labels, count, prepared.strength)
-    graph, mapping = merge(graph, request.n_segments, partial(prepared.network.cost, workers=request.workers))
+    cost = partial(prepared.network.cost, workers=request.workers, least_area=request.least_area)
+    graph, mapping = merge(graph, request.n_segments, cost)
     relabel(labels, mapping, request.workers)
     return refine(request, prepared, labels, graph), len(graph.regions)
 
@@ -81,11 +82,9 @@ def oversegment(request: Request, prepared: Preprocessed) -> tuple[np.ndarray, i
     if request.seeds is not None:  # among thousands of other seeds, the user's would have no effect
         count = max(request.n_segments, len(request.seeds))
     levels = pyramid.build(level, _MARCHING_CELL_AREA * count, workers)
-    strength = pyramid.shrink(prepared.strength, levels[-1].shape, np.maximum) / np.float32(regularity)
-    centres = initial_centres(
-        request, levels[-1], strength + np.float32(settings.uniform_mass), min(count, levels[-1].area)
-    )
-    density = np.exp(strength / np.float32(settings.nu))
+    strength = pyramid.shrink(prepared.strength, levels[-1].shape, np.maximum) / regularity
+    centres = initial_centres(request, levels[-1], strength + settings.uniform_mass, min(count, levels[-1].area))
+    density = np.exp(strength / settings.nu)
     labels = grow(levels[-1], density, centres, Velocity(_COLOUR_WEIGHT / regularity**2), workers)
     clusters = measure_clusters(levels[-1], labels, len(centres), workers)
     labels = refine_coarse_to_fine(levels, labels, clusters, _FRAGMENT_SCHEDULE.at(request.compactness), workers)
@@ -107,9 +106,15 @@ def weighted_graph(request: Request, level: Level, labels: np.ndarray, count: in
     return graph
 
 
+def final_graph(request: Request, prepared: Preprocessed, labels: np.ndarray, count: int) -> RegionGraph:
+    """The graph of bordered labels at full size, in the units of the working level, which the network expects."""
+    graph = weighted_graph(request, request.level, labels, count, maps.resize(prepared.strength, request.level.shape))
+    return scaled_down(graph, 2 ** (len(prepared.levels) - 1))
+
+
 def refine(request: Request, prepared: Preprocessed, labels: np.ndarray, graph: RegionGraph) -> np.ndarray:
     """Smooth merged labels and bring them from the working level to full size."""
-    schedule = prepared.settings.schedule.at(request.compactness)
+    schedule = prepared.settings.schedule.at(request.compactness, request.least_area)
     return refine_coarse_to_fine(
         list(prepared.levels), labels, clusters_from_regions(graph.regions), schedule, request.workers
     )

@@ -82,39 +82,43 @@ def content_range(
 
 def full_size_level(image: np.ndarray, mask: np.ndarray | None, conversion: Conversion, workers: int = 1) -> Level:
     """Convert an image that has passed the gate."""
-    first_mixed = 3 * conversion.is_colour
-    planes = np.empty((max(3, first_mixed + len(conversion.mixing)), image.shape[0] + 2, image.shape[1] + 2), np.int16)
-    planes[first_mixed + len(conversion.mixing) :] = 0
-    is_plain_uint8 = image.dtype == np.uint8 and (conversion.low, conversion.gain) == (0, 1 / 255)
-
-    def convert(top: int, bottom: int) -> None:
-        for row, strip in gate.strips(image, None if is_plain_uint8 else mask, top, bottom):
-            target = planes[:, 1 + row : 1 + row + len(strip), 1:-1]
-            if not is_plain_uint8:
-                strip = _normalised(strip, conversion)
-            scale = f32(conversion.gain if is_plain_uint8 else 1)
-            if conversion.is_colour:
-                rgb = strip.reshape(len(strip), -1) if strip.shape[2] == 3 else _first_three(strip)
-                rgb.flags.writeable = False  # one compiled version, whatever the user's flag
-                _to_cielab(rgb, scale, planes, row)
-            if len(conversion.mixing):
-                flat = strip.reshape(-1, strip.shape[2]).astype(f32, copy=False)
-                mixed = (
-                    np.dot(conversion.mixing * scale, flat.T)
-                    if strip.shape[2] > 1
-                    else flat.T * conversion.mixing * scale
-                )
-                mixed += conversion.offset[:, None]
-                target[first_mixed : first_mixed + len(mixed)] = mixed.reshape(len(mixed), *strip.shape[:2])
-            if mask is not None:
-                target *= mask[row : row + len(strip)]
-
-    parallel.run(convert, parallel.bands(image.shape), workers)
+    n_used = 3 * conversion.is_colour + len(conversion.mixing)
+    planes = np.empty((max(3, n_used), image.shape[0] + 2, image.shape[1] + 2), np.int16)
+    if n_used < 3:
+        planes[n_used:] = 0
+    parallel.run_bands(_convert, (image, mask, conversion, planes), image.shape, workers)
     copy_border(planes)
     return Level(planes, mask, conversion.is_colour)
 
 
-_RGB8 = Conversion(0.0, 1 / 255, True, np.zeros((0, 3), f32), np.zeros(0, f32))
+def _convert(
+    image: np.ndarray, mask: np.ndarray | None, conversion: Conversion, planes: np.ndarray, top: int, bottom: int
+) -> None:
+    is_plain_uint8 = image.dtype.type is np.uint8 and (conversion.low, conversion.gain) == (0, 1 / 255)
+    scale, first_mixed = f32(conversion.gain if is_plain_uint8 else 1), 3 * conversion.is_colour
+    for row, strip in gate.strips(image, None if is_plain_uint8 else mask, top, bottom):
+        rows = slice(1 + row, 1 + row + len(strip))
+        if not is_plain_uint8:
+            strip = _normalised(strip, conversion)
+        if conversion.is_colour:
+            rgb = strip.reshape(len(strip), -1) if strip.shape[2] == 3 else _first_three(strip)
+            rgb.setflags(write=False)  # one compiled version, whatever the user's flag
+            _to_cielab(rgb, scale, planes, row)
+        if len(conversion.mixing):
+            flat = strip.reshape(-1, strip.shape[2]).astype(f32, copy=False)
+            mixed = (
+                np.dot(conversion.mixing * scale, flat.T) if strip.shape[2] > 1 else flat.T * conversion.mixing * scale
+            )
+            mixed += conversion.offset[:, None]
+            planes[first_mixed : first_mixed + len(mixed), rows, 1:-1] = mixed.reshape(len(mixed), *strip.shape[:2])
+        if mask is not None:
+            planes[:, rows, 1:-1] *= mask[row : row + len(strip)]
+
+
+_PLAIN_UINT8 = {  # by the number of channels: these need no look at the pixels
+    1: Conversion(0.0, 1 / 255, False, np.full((1, 1), 100 / LAB_STEP, f32), np.zeros(1, f32)),
+    3: Conversion(0.0, 1 / 255, True, np.zeros((0, 3), f32), np.zeros(0, f32)),
+}
 
 
 def choose_conversion(
@@ -124,8 +128,8 @@ def choose_conversion(
     if mask is not None and not mask.any():
         raise ArgumentError("mask", "is False everywhere; it must be True on the pixels to use")
     channels = image.shape[2]
-    if image.dtype == np.uint8 and channels == 3 and value_range is None:
-        return _RGB8
+    if image.dtype.type is np.uint8 and channels in _PLAIN_UINT8 and value_range is None:
+        return _PLAIN_UINT8[channels]
     lows, highs = gate.channel_extremes(image, mask)
     used = (highs > lows) | (np.arange(channels) < (3 if channels >= 3 else 1))  # a constant extra changes nothing
     stride = max(1, round(np.sqrt(image.shape[0] * image.shape[1] / _SAMPLE)))

@@ -51,7 +51,7 @@ def as_image_of(image: ArrayLike, channel_axis: ChannelAxis, plane_shape: tuple[
         raise ArgumentError("image", f"must be (H, W) or (H, W, C) and not empty, got shape {array.shape}")
     if array.ndim == 2:
         array = array[..., None]
-    elif isinstance(channel_axis, numbers.Integral) and -3 <= int(channel_axis) < 3:
+    elif channel_axis != "last" and isinstance(channel_axis, numbers.Integral) and -3 <= int(channel_axis) < 3:
         array = array if channel_axis in (-1, 2) else np.moveaxis(array, int(channel_axis), -1)
     elif channel_axis != "last":
         raise ArgumentError(
@@ -134,7 +134,7 @@ def is_masked_array(array: object) -> TypeGuard["np.ma.MaskedArray"]:
 
 def as_count(value: object, name: str, least: int = 1) -> int:
     """A whole number, from `least` up."""
-    if isinstance(value, bool) or not isinstance(value, numbers.Integral) or int(value) < least:
+    if isinstance(value, bool) or not isinstance(value, (int, numbers.Integral)) or int(value) < least:
         raise ArgumentError(name, f"must be a whole number from {least} up, got {value!r}")
     return int(value)
 
@@ -194,9 +194,9 @@ def index_labels(labels: ArrayLike) -> tuple[np.ndarray, np.ndarray]:
 
 def strips(image: np.ndarray, mask: np.ndarray | None, top: int, bottom: int) -> Iterator[tuple[int, np.ndarray]]:
     """The first row and contiguous pixels of each strip between two rows. Masked pixels copy an unmasked one."""
-    step = max(1, _STRIP_VALUES // image[0].size)
-    pixel = np.dtype((np.void, image.shape[2] * image.itemsize))
+    step = max(1, _STRIP_VALUES // (image.size // len(image)))
     if mask is not None:
+        pixel = np.dtype((np.void, image.shape[2] * image.itemsize))
         filler = np.ascontiguousarray(image[divmod(mask.argmax(), mask.shape[1])]).view(pixel)
     for row in range(top, bottom, step):
         rows = slice(row, min(row + step, bottom))

@@ -39,8 +39,8 @@ class Level(NamedTuple):
 
     def bands(self, table_rows: int = 1) -> list[tuple[int, int]]:
         """`parallel.bands` of its rows, or of a volume's slices."""
-        shape = self.shape
-        return parallel.bands((shape[0], math.prod(shape[1:])), table_rows)
+        sides = self.planes.shape
+        return parallel.bands((sides[1] - 2, (sides[2] - 2) * (sides[3] - 2 if len(sides) == 4 else 1)), table_rows)
 
 
 def interior(ndim: int) -> tuple[slice, ...]:
@@ -56,15 +56,15 @@ def flat_strides(labels: np.ndarray) -> tuple[int, ...]:
 
 def build(level: Level, min_area: float, workers: int = 1) -> list[Level]:
     """The level and its halvings, finest first, for as long as they keep `min_area` unmasked pixels."""
-    levels, area = [level], float(level.area)
-    while (area := area / 4) >= max(min_area, 1) and min(level.shape) >= 4:
-        height, width = (level.shape[0] + 1) // 2, (level.shape[1] + 1) // 2
+    levels, area, (height, width) = [level], float(level.area), level.shape
+    while (area := area / 4) >= max(min_area, 1) and min(height, width) >= 4:
+        height, width = (height + 1) // 2, (width + 1) // 2
         # A coarse pixel counts only if all of its pixels do, so that what is connected stays so when enlarged.
         mask = None if level.mask is None else shrink(level.mask, (height, width), np.logical_and)
         coarse = Level(np.empty((len(level.planes), height + 2, width + 2), np.int16), mask, level.is_colour)
-        if coarse.area < MIN_MASK_SHARE * area:
+        if mask is not None and coarse.area < MIN_MASK_SHARE * area:
             break
-        parallel.run(_halve, [(level.planes, coarse.planes, *band) for band in parallel.bands(coarse.shape)], workers)
+        parallel.run_bands(_halve, (level.planes, coarse.planes), (height, width), workers)
         copy_border(coarse.planes)
         levels.append(level := coarse)
     return levels
@@ -97,10 +97,10 @@ def blank_labels(level: Level) -> np.ndarray:
 def enlarge(labels: np.ndarray, finer: Level, workers: int = 1) -> np.ndarray:
     """Labels on the next finer level. Unmasked pixels that the coarse mask had lost are left unlabelled."""
     enlarged = np.empty(finer.planes.shape[1:], np.int32)
-    enlarged[0] = enlarged[-1] = OUTSIDE
     if labels.ndim == 2:
-        parallel.run(_double, [(labels, enlarged, *band) for band in finer.bands()], workers)
+        parallel.run_bands(_double, (labels, enlarged), finer.shape, workers)
     else:
+        enlarged[0] = enlarged[-1] = OUTSIDE
         _double_volume(labels, enlarged)
     if finer.mask is not None:
         inside = enlarged[interior(labels.ndim)]
@@ -158,6 +158,8 @@ def _double(coarse: np.ndarray, fine: np.ndarray, top: int, bottom: int) -> None
         for col in range(coarse.shape[1] - 2):
             target[2 * col + 1] = target[2 * col + 2] = source[col + 1]
         target[0] = target[-1] = OUTSIDE
+    for col in range(fine.shape[1] if top == 0 else 0):
+        fine[0, col] = fine[-1, col] = OUTSIDE
 
 
 @kernel

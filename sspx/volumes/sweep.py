@@ -30,7 +30,7 @@ def sweep(
     level: Level, labels: np.ndarray, clusters: np.ndarray, regularisation: Regularisation, forward: bool, workers: int
 ) -> None:
     """Try one move for every border voxel, changing labels and clusters in place."""
-    spatial_weight, smoothness = (f32(term / LAB_STEP**2) for term in regularisation)
+    spatial_weight, smoothness = (f32(term / LAB_STEP**2) for term in regularisation[:2])
     spacing, step = np.array(level.spacing, f32), 1 if forward else -1
     tables = _Tables(spatial_weight * spacing**2, smoothness * potts_weights(spacing), simple_points())
 

@@ -12,8 +12,9 @@ from sspx.request import make_request
 
 def marched(density, sources, velocity):
     level = make_request(np.zeros(density.shape), 1).level
-    labels, names = pyramid.blank_labels(level), np.arange(len(sources), dtype=np.int32)
-    distance = march(level.planes, np.pad(density.astype(np.float32), 1), np.array(sources), names, labels, velocity)
+    labels = pyramid.blank_labels(level)
+    distance = np.zeros(labels.shape, np.float32)
+    march(level, np.pad(density.astype(np.float32), 1), np.array(sources), labels, velocity, distances=distance)
     return labels[1:-1, 1:-1], distance[1:-1, 1:-1]
 
 
@@ -29,3 +30,12 @@ def test_the_area_penalty_evens_out_areas():
     sources = [(20, 2), (20, 25)]
     free, held = ((marched(np.ones((41, 41)), sources, v)[0] == 0).sum() for v in (Velocity(), Velocity(0, 500, 9)))
     assert held > free
+
+
+def test_a_window_beyond_the_cache_marches_as_a_small_one():
+    density = np.exp(np.random.default_rng(0).random((400, 400)))
+    density[40], density[:, 40] = 1e6, 1e6  # a wall round the corner
+    small, large = (marched(d, [(5, 5), (30, 20)], Velocity()) for d in (density[:41, :41], density))
+    for found, expected in zip(large, small, strict=True):
+        assert np.array_equal(found[:40, :40], expected[:40, :40])
+    assert (large[0] >= 0).all()

@@ -1,0 +1,32 @@
+"""A hint that asks the processor to load memory which a kernel will need soon. It never changes a result."""
+
+from typing import Any
+
+import numpy as np
+from llvmlite import ir
+from numba import config, types
+from numba.core import cgutils
+from numba.extending import intrinsic
+
+_INT32 = ir.IntType(32)
+_FOR_WRITING, _ALL_CACHES, _DATA = _INT32(1), _INT32(3), _INT32(1)
+
+
+def _prefetch(_: Any, array: Any, index: Any) -> Any:
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        start = context.make_array(signature.args[0])(context, builder, arguments[0]).data
+        address = builder.bitcast(builder.gep(start, [arguments[1]]), cgutils.voidptr_t)
+        kind = ir.FunctionType(ir.VoidType(), [cgutils.voidptr_t, _INT32, _INT32, _INT32])
+        function = cgutils.get_or_insert_function(builder.module, kind, "llvm.prefetch.p0")
+        builder.call(function, [address, _FOR_WRITING, _ALL_CACHES, _DATA])
+        return context.get_dummy_value()
+
+    return types.void(array, types.intp), generate
+
+
+def _ignore(array: np.ndarray, index: int) -> None:
+    """With the JIT off there is nothing to gain."""
+
+
+# ``prefetch(array, index)`` takes a flat index into a contiguous array. One that is out of bounds does no harm.
+prefetch: Any = _ignore if vars(config)["DISABLE_JIT"] else intrinsic(_prefetch)
