@@ -37,6 +37,7 @@ from .polygons.polygon import Polygon as Polygon
 from .polygons.polygon import assemble_polygons as assemble_polygons
 from .polygons.simplification import as_tolerance as as_tolerance
 from .polygons.tracing import trace_polygons as trace_polygons
+from .propagation.labelling import propagate as propagate
 from .regions.graph import adjacency_graph as adjacency_graph
 from .regions.measure import Regions as Regions
 from .regions.measure import measure_regions as measure_regions

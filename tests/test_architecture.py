@@ -16,7 +16,7 @@ ROOT = Path(__file__).parent.parent
 LAYERS = [
     *("errors", "weights", "parallel", "compiling"),
     *("inputs", "edges", "request", "regions", "fronts"),
-    *("flic", "geodesic", "segmentation", "video", "volumes"),
+    *("flic", "geodesic", "segmentation", "video", "volumes", "propagation"),
 ]
 OTHER_APPLICATIONS = {
     "cli": {"closure", "compression", "saliency", "web"},
