@@ -19,6 +19,7 @@ large = sspx.read_image(sys.argv[2])
 full_hd = np.array(Image.fromarray(large).resize((1920, 1080), Image.LANCZOS))
 FAST = {name: OURS[name] for name in ("flic", "geodesic", "geodesic, learned")}
 SIZES = {
+    "32×32, 75": ([sspx.resize(photo[:320, :320], (32, 32)) for photo in photos], 75),
     "128×128, 75": ([photo[100:228, 100:228].copy() for photo in photos], 75),
     "481×321, 400": (photos, 400),
     "1920×1080, 2000": ([full_hd], 2000),
