@@ -93,7 +93,7 @@ def propagate(
         evidence = random_walker.evidence_of_probabilities(graph, pool(marks, labels, channel_axis=-1), weight)
         return np.append(random_walker.likeliest_classes(graph, evidence), -1).astype(np.int32)[labels]
     known = np.full(len(graph.share), -1)
-    known[labels[scribbles.pixels]] = scribbles.index
+    known[labels[scribbles.pixels]] = scribbles.ranks
     evidence = random_walker.evidence_of_marks(graph, np.flatnonzero(known >= 0), known[known >= 0])
     found = np.where(known >= 0, known, random_walker.likeliest_classes(graph, evidence))
     return np.append(scribbles.classes[found], np.zeros(1, marks.dtype))[labels]

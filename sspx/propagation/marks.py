@@ -16,7 +16,7 @@ class Scribbles(NamedTuple):
     """The M marked pixels."""
 
     pixels: tuple[np.ndarray, ...]  # (M,) indices along each axis
-    index: np.ndarray  # (M,) each one's position in `classes`
+    ranks: np.ndarray  # (M,) each one's position in `classes`
     classes: np.ndarray  # the marks that occur, ascending
 
 
@@ -28,7 +28,7 @@ def as_marks(marks: ArrayLike, image: ArrayLike, spacing: ArrayLike | None) -> n
             "marks", f"must be (H, W) integers or (H, W, K) probabilities, got {array.dtype} of shape {array.shape}"
         )
     seems_volume = array.ndim == 3 and (
-        np.size(spacing) == 3
+        np.asarray(spacing).size == 3
         or np.ndim(image) == 4
         or (array.shape == np.shape(image) and array.shape[2] > _MAX_COLOURS)
     )

@@ -17,16 +17,16 @@ def split_conflicts(
     no border. `scale` turns a step in the planes into widths of a superpixel.
     """
     owners, any_class = labels[scribbles.pixels], np.empty(count, np.intp)
-    any_class[owners] = scribbles.index
+    any_class[owners] = scribbles.ranks
     disputed = np.zeros(count + 1, bool)  # the last entry is for masked pixels
-    disputed[owners[any_class[owners] != scribbles.index]] = True
+    disputed[owners[any_class[owners] != scribbles.ranks]] = True
     if not disputed.any():
         return count
     from scipy.spatial import KDTree
 
     involved = disputed[owners]
     marked = tuple(axis[involved] for axis in scribbles.pixels)
-    keys = owners[involved].astype(np.int64) * len(scribbles.classes) + scribbles.index[involved]
+    keys = owners[involved].astype(np.int64) * len(scribbles.classes) + scribbles.ranks[involved]
     _, first, part, sizes = np.unique(keys, return_index=True, return_inverse=True, return_counts=True)
     part_labels = owners[involved][first]
     is_new = np.diff(part_labels, prepend=-1) == 0  # the first part of a superpixel keeps its label
@@ -36,7 +36,7 @@ def split_conflicts(
     width = (np.count_nonzero(inside) * spacing.prod() / disputed.sum()) ** (1 / labels.ndim)
 
     def points(pixels: tuple[np.ndarray, ...]) -> np.ndarray:
-        colours = planes[:, *pixels].T * scale
+        colours = np.moveaxis(planes, 0, -1)[pixels] * scale
         return np.column_stack([labels[pixels] * _APART, np.transpose(pixels) * (spacing / width), colours])
 
     kept = np.random.default_rng(0).random(len(part)) * sizes[part] < _MARKS_PER_PART
