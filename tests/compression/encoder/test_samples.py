@@ -60,6 +60,21 @@ def test_sizes_are_foreseen_and_limited_and_fall_with_the_bound(samples):
     assert fractions[-1] == 1
 
 
+@pytest.mark.parametrize(
+    "samples",
+    [
+        np.dstack([ROWS * 0.6, COLS * 0.5, (ROWS + COLS) / 4])[:100].astype(np.uint8),
+        (ROWS * 37 + COLS * 91)[:100, :, None].astype(np.uint16),
+        RNG.integers(0, 256, (4, 3), np.uint8)[RNG.integers(0, 4, (90, 90))],
+        RNG.integers(1, 2**20, 256).cumsum().astype(np.uint32)[PHOTO],
+        PHOTO * np.uint16(257),
+    ],
+    ids=["gradient", "slope", "palette", "gaps", "scaled"],
+)
+def test_an_estimate_does_not_rule_out_a_cheap_picture(samples):
+    assert estimate_samples_size(samples) < 1.5 * size(samples)
+
+
 def test_a_background_stays_exact_under_a_bound():
     page = 255 - PAGE // 2 * (PAGE % 3 == 0) - PAGE % 7
     assert (encode_samples(page, 3)[1][page == 255] == 255).all()

@@ -7,7 +7,7 @@ import numpy as np
 
 from sspx.apps.compression.encoder.samples.forms import Output, write_palette, write_partition, write_plain, write_ranks
 from sspx.apps.compression.encoder.samples.survey import Survey, survey_samples
-from sspx.apps.compression.encoder.samples.tables import find_palette, histograms_of, is_sparse, rank
+from sspx.apps.compression.encoder.samples.tables import common_step, find_palette, histograms_of, is_sparse, rank
 from sspx.apps.compression.encoder.writer import finish, open_writer
 from sspx.apps.compression.format.samples.stream import MAX_TABLE_LENGTH
 
@@ -15,7 +15,7 @@ Attempt = Callable[[Output], np.ndarray]  # writes a stream in one form, and ret
 Encoded = tuple[bytes, np.ndarray]
 
 _FEW = 12_000  # with fewer busy samples than this, trying every form takes no time
-_BAND, _BAND_SPACING = 12, 144  # the rows on which candidates are tried out
+_BAND, _BAND_SPACING = 12, 144  # the rows on which a way of coding is tried out
 _CANDIDATES_GAIN = 0.98  # they take time, so they must bring the size down to this
 _CLEAR_SAVING = 0.85  # a bound that brings the estimated size under this share is surely of use
 _MAX_PALETTE, _MAX_CLASSES = 256, 1 << 14  # colours
@@ -56,7 +56,18 @@ def encode_samples(
 
 def estimate_samples_size(samples: np.ndarray, valid: np.ndarray | None = None) -> int:
     """The bytes of the lossless stream, quickly and mostly within a factor of two."""
-    return survey_samples(np.ascontiguousarray(samples, np.uint32), valid).estimated_size
+    samples = np.ascontiguousarray(samples, np.uint32)
+    if found := find_palette(samples, valid, _MAX_PALETTE):
+        samples = found[1][..., None]
+    elif is_sparse(histograms := histograms_of(samples, valid)):
+        samples = rank(samples, histograms, 0).indices.astype(np.uint32)
+    else:
+        samples = samples // np.uint32(common_step(histograms))
+    # A computed gradient has new colours everywhere, and yet is cheap, because its slopes repeat.
+    some, some_valid = _trial_rows(samples, valid)
+    slopes = np.diff(some, axis=1, prepend=some[:, :1]) ^ np.uint32(1 << 31)
+    by_slopes, by_values = (survey_samples(view, some_valid).estimated_size for view in (slopes, some))
+    return survey_samples(samples, valid).estimated_size * min(by_slopes, by_values) // by_values
 
 
 def plan_attempts(samples: np.ndarray, valid: np.ndarray | None, survey: Survey, max_error: int) -> list[Attempt]:
@@ -130,6 +141,11 @@ def _smallest(
     return best
 
 
+def _trial_rows(samples: np.ndarray, valid: np.ndarray | None) -> tuple[np.ndarray, np.ndarray | None]:
+    rows = (np.arange(len(samples)) - len(samples) // 2) % _BAND_SPACING < _BAND
+    return samples[rows], None if valid is None else valid[rows]
+
+
 def _is_small(survey: Survey) -> bool:
     return survey.n_busy * survey.n_channels < _FEW
 
@@ -154,11 +170,10 @@ def _gains_from_candidates(
         return False
     if survey.n_new < 0.25 * survey.n_busy or survey.n_repeated > 0.1 * survey.n_busy:
         return True
-    rows = (np.arange(len(samples)) - len(samples) // 2) % _BAND_SPACING < _BAND
     sizes = []
     for array, error, has_candidates in ((exact, 0, True), (samples, max_error, False)):
-        some = array[rows], None if valid is None else valid[rows], error, has_candidates
-        writer = open_writer(some[0].size)
-        write_plain(Output(writer, float), *some)
+        some, some_valid = _trial_rows(array, valid)
+        writer = open_writer(some.size)
+        write_plain(Output(writer, float), some, some_valid, error, has_candidates)
         sizes.append(writer.coder.bits)
     return bool(sizes[0] < _CANDIDATES_GAIN * sizes[1])

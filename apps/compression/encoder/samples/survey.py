@@ -10,7 +10,7 @@ from sspx.apps.compression.format.casts import as_int
 from sspx.apps.compression.format.entropy.features import log_magnitude
 from sspx.apps.compression.format.samples.history import mix
 
-_TABLE_BITS = 18
+_TABLE_BITS = 17
 _MIN_STREAK = 4  # pixels in a row that their neighbourhoods foretold, from which it is no longer chance
 
 
@@ -47,13 +47,15 @@ def survey_samples(samples: np.ndarray, valid: np.ndarray | None) -> Survey:
     """Survey (H, W, C) uint32 samples."""
     pixels, width = samples.reshape(-1, samples.shape[2]), samples.shape[1]
     is_valid = np.ones(len(pixels), bool) if valid is None else valid.flatten()
-    keys, followers = np.zeros(len(pixels) + width + 2, np.uint32), np.zeros(1 << _TABLE_BITS, np.int32)
+    keys, followers = np.zeros(len(pixels) + width + 2, np.uint32), np.zeros((1 << _TABLE_BITS, 2), np.uint32)
     return Survey._make([*map(int, _survey(pixels, is_valid, width, keys, followers)), samples.shape[2]])
 
 
 @kernel
 def _survey(pixels: np.ndarray, valid: np.ndarray, width: int, keys: np.ndarray, followers: np.ndarray) -> tuple:
-    """`keys` starts a row and two pixels before the picture. `followers` holds where each context was last."""
+    """`keys` starts a row and two pixels before the picture. `followers` holds where each context was last,
+    and the key there, which saves a second miss of the processor's cache.
+    """
     n_flat = n_repeated = n_neighbourly = n_recalled = n_new = eighths = n_cracks = streak = distance = 0
     for i in range(len(pixels)):
         corner, north, west = as_int(keys[i + 1]), as_int(keys[i + 2]), as_int(keys[i + width + 1])
@@ -67,9 +69,11 @@ def _survey(pixels: np.ndarray, valid: np.ndarray, width: int, keys: np.ndarray,
         context = mix(mix(mix(mix(west, as_int(1)), north), corner), as_int(keys[i + width]))
         context = mix(context, as_int(keys[i + min(3, width + 1)])) >> 32 - _TABLE_BITS
         at = i + width + 2
-        if keys[at - distance] != key or streak < _MIN_STREAK:  # else keep to the repeat that has been found
-            distance = at - followers[context]
-        streak, followers[context] = streak + 1 if keys[at - distance] == key else 0, at
+        if streak >= _MIN_STREAK and keys[at - distance] == key:  # keep to the repeat that has been found
+            streak += 1
+        else:
+            distance, streak = at - as_int(followers[context, 0]), (streak + 1) * (followers[context, 1] == key)
+        followers[context, 0], followers[context, 1] = at, key
         if streak >= _MIN_STREAK:
             n_repeated += 1
         elif key in (west, north):

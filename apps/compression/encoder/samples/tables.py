@@ -46,10 +46,14 @@ def _histogram(values: np.ndarray) -> Histogram:
     return np.flatnonzero(counts), counts[counts > 0]
 
 
+def common_step(histograms: list[Histogram]) -> int:
+    """The greatest common divisor of the gaps between the values. An array is divided by it."""
+    return int(np.gcd.reduce(np.diff(np.concatenate([used for used, _ in histograms])))) or 1
+
+
 def is_sparse(histograms: list[Histogram]) -> bool:
     """Whether closing the gaps between the values saves clearly more bits than their table takes."""
-    divisor = np.gcd.reduce(np.diff(np.concatenate([used for used, _ in histograms])))  # an array divides by this
-    saving = 0.0
+    divisor, saving = common_step(histograms), 0.0
     for used, counts in histograms:
         typical = np.minimum(counts, 4 * np.median(counts))  # a background is cheap anyway
         saving += np.log2(np.diff(used) // divisor) @ (typical[1:] - 2) - 2 * len(used) - _MIN_SAVING * typical.sum()
