@@ -1,120 +1,30 @@
-"""Size and speed of the codec beside AVIF, WebP, JPEG and PNG, on one core.
+"""The codec's speed on one core.
 
-    python benchmarks/codec.py curves PHOTO_FOLDER [PICTURE]    sizes at equal PSNR and SSIM, and bytes by layer
-    python benchmarks/codec.py depth DEPTH_FOLDER               the same at 35, 42 and 48 dB
-    python benchmarks/codec.py efforts PHOTO_FOLDER             time and size by effort, beside AVIF at quality 15
-    python benchmarks/codec.py lossless FOLDER                  max_error=0 beside PNG
-    python benchmarks/codec.py kinds [LARGE_PHOTO]              small, noise, flat, line art, one row; time and memory
-
-Peers are measured once for each image and kept in the system's temporary folder.
+python benchmarks/codec.py efforts PHOTO_FOLDER    time and score by tune and effort, beside AVIF at two qualities
+python benchmarks/codec.py kinds [LARGE_PHOTO]     small, noise, flat, line art, one row; time and memory
 """
 
 import io
 import resource
 import sys
-import tempfile
 import time
-import zlib
 from functools import partial
 from pathlib import Path
 
 import numpy as np
-from matplotlib.figure import Figure
+from codec_sizes import score
 from PIL import Image
 from skimage import data
-from skimage.metrics import structural_similarity
 
 import sspx
 from sspx.apps import compression
-from sspx.apps.compression.comparison import PEERS, peer_curve
 
-RATES = (0.02, 0.04, 0.08, 0.12, 0.3, 0.8)
-LAYERS = ("outlines", "quadratics", "residual")
+AVIF_SETTINGS = {"psnr": (15, "psnr"), "looks": (55, "iq")}  # for each of our tunes, its quality and its own tune
 
 
-def ssim(image, decoded):
-    first, second = (x @ [0.299, 0.587, 0.114] if x.ndim == 3 else x.astype(float) for x in (image, decoded))
-    return structural_similarity(first, second, data_range=255)
-
-
-def peers_of(image):
-    """Each peer's rows of (bytes, PSNR, SSIM)."""
-    path = Path(tempfile.gettempdir()) / f"sspx-peer-curves-{zlib.crc32(image.tobytes())}.npz"
-    if not path.exists():
-        curves = {
-            name: [(n, psnr, ssim(image, decoded)) for n, psnr, decoded in peer_curve(image, name)] for name in PEERS
-        }
-        np.savez(path, **curves)
-    return dict(np.load(path))
-
-
-def bytes_to_reach(score, curve, column):
-    return np.exp(np.interp(score, np.maximum.accumulate(curve[:, column]), np.log(curve[:, 0]), np.nan, np.nan))
-
-
-def measure(image, **target):
-    """PSNR, each layer's share of the file, and the ratios to each peer by PSNR and then by SSIM."""
-    file = compression.compress(image, **target)
-    decoded, sizes = compression.decompress(file), compression.describe(file).sizes
-    scores = sspx.metrics.psnr(image, decoded), ssim(image, decoded)
-    assert len(file) <= target.get("max_bytes", np.inf) and scores[0] >= target.get("psnr", 0)
-    curves = peers_of(image).values()
-    ratios = [len(file) / bytes_to_reach(score, curve, 1 + k) for k, score in enumerate(scores) for curve in curves]
-    return [scores[0], *(sizes.get(layer, 0) / len(file) for layer in LAYERS), *ratios]
-
-
-def tabulate(images, targets):
-    print("target, PSNR, shares of", LAYERS, "ratios to", list(PEERS), "by PSNR and by SSIM, worst ratio to AVIF")
-    table = np.array([[measure(image, **target(image)) for image in images] for target in targets.values()])
-    for name, rows in zip(targets, table, strict=True):
-        figures = *rows[:, :4].mean(0), *np.exp(np.nanmean(np.log(rows[:, 4:]), 0)), np.nanmax(rows[:, 4])
-        print(
-            f"| {name} |",
-            " | ".join(f"{figure:.2f}" for figure in figures),
-            f"| ({np.isnan(rows[:, 4]).sum()} off AVIF's curve)",
-        )
-    return table
-
-
-def curves(images, picture=None):
-    table = tabulate(
-        images, {rate: lambda image, rate=rate: {"max_bytes": int(rate * image[..., 0].size / 8)} for rate in RATES}
-    )
-    figure = Figure(figsize=(11, 4), layout="constrained")
-    left, right = figure.subplots(1, 2, subplot_kw={"xscale": "log", "xlabel": "bits per pixel"})
-    left.plot(RATES, table[..., 0].mean(1), "o-", label="sspx")
-    for k, name in enumerate(PEERS):
-        points = [
-            (np.log(8 * (rows := peers_of(image)[name])[:, 0] / image[..., 0].size), rows[:, 1]) for image in images
-        ]
-        left.plot(
-            RATES, np.mean([np.interp(np.log(RATES), *point, np.nan, np.nan) for point in points], 0), ".-", label=name
-        )
-        for column, style, score in ((4 + k, ".-", "PSNR"), (7 + k, ".:", "SSIM")):
-            right.plot(
-                RATES,
-                np.exp(np.nanmean(np.log(table[..., column]), 1)),
-                f"C{k + 1}{style}",
-                label=f"{name}, equal {score}",
-            )
-    (
-        left.set(ylabel="mean PSNR (dB)"),
-        right.set(ylabel="our bytes / theirs", ylim=(0, 1.3)),
-        right.axhline(1, color="grey"),
-    )
-    for axes in (left, right):
-        axes.legend(ncols=1 if axes is left else 3, fontsize=8), axes.grid(alpha=0.3), axes.set_xticks(RATES, RATES)
-    if picture:
-        figure.savefig(picture, dpi=90)
-
-
-def depth(images):
-    tabulate(images, {level: lambda image, level=level: {"psnr": level} for level in (35, 42, 48)})
-
-
-def saved(image, name, **options):
+def avif(image, quality, tune):
     file = io.BytesIO()
-    Image.fromarray(image).save(file, name, **options)
+    Image.fromarray(image).save(file, "AVIF", quality=quality, speed=4, max_threads=1, advanced={"tune": tune})
     return file.getvalue()
 
 
@@ -128,33 +38,26 @@ def timed(call, rounds=1):
 
 
 def efforts(images):
-    compression.compress(images[0][:99, :99], max_bytes=500, effort=compression.MAX_EFFORT)
-    peer = [timed(partial(saved, image, "AVIF", quality=15, max_threads=1, **PEERS["AVIF"][0])) for image in images]
-    reading = np.mean([timed(lambda file=file: np.asarray(Image.open(io.BytesIO(file))), 5)[0] for _, file in peer])
-    print(f"AVIF: encode {np.mean([seconds for seconds, _ in peer]):.2f} s, decode {1e3 * reading:.1f} ms")
-    for effort in range(compression.MAX_EFFORT + 1):
+    def print_row(title, tune, encoders, decode):
         rows = []
-        for image, (_, theirs) in zip(images, peer, strict=True):
-            writing, file = timed(partial(compression.compress, image, max_bytes=len(theirs), effort=effort))
-            reading, decoded = timed(partial(compression.decompress, file), 5)
-            rows.append(
-                (
-                    writing,
-                    1e3 * reading,
-                    len(file) / bytes_to_reach(sspx.metrics.psnr(image, decoded), peers_of(image)["AVIF"], 1),
-                )
-            )
-        print("| {} | {:.2f} s | {:.0f} ms | {:.3f} |".format(effort, *np.mean(rows, 0)), flush=True)
+        for image, encode in zip(images, encoders, strict=True):
+            writing, file = timed(encode)
+            reading, decoded = timed(partial(decode, file), 5)
+            rows.append((len(file), score(image, decoded, tune), writing, 1e3 * reading))
+        print(
+            "| {} | {} | {:,.0f} | {:.2f} | {:.2f} s | {:.0f} ms |".format(tune, title, *np.mean(rows, 0)), flush=True
+        )
+        return [row[0] for row in rows]
 
-
-def lossless(images):
-    rows = []
-    for image in images:
-        writing, file = timed(partial(compression.compress, image, max_error=0))
-        reading, decoded = timed(partial(compression.decompress, file))
-        assert np.array_equal(decoded, image)
-        rows.append((len(file) / len(saved(image, "PNG", optimize=True)), writing, reading))
-    print("{:.2f} of PNG's bytes; encode {:.2f} s, decode {:.2f} s (medians)".format(*np.median(rows, 0)))
+    print("tune, effort, bytes, PSNR or SSIMULACRA2, encode, decode")
+    for tune, settings in AVIF_SETTINGS.items():
+        compression.compress(images[0][:99, :99], max_bytes=900, tune=tune, effort=compression.MAX_EFFORT)
+        peers = [partial(avif, image, *settings) for image in images]
+        sizes = print_row("AVIF", tune, peers, lambda file: np.asarray(Image.open(io.BytesIO(file))))
+        for effort in range(compression.MAX_EFFORT + 1):
+            compress = partial(compression.compress, tune=tune, effort=effort)
+            ours = [partial(compress, image, max_bytes=size) for image, size in zip(images, sizes, strict=True)]
+            print_row(effort, tune, ours, compression.decompress)
 
 
 def kinds(large=None):
@@ -184,4 +87,4 @@ if __name__ == "__main__":
     command, *arguments = sys.argv[1:]
     if command != "kinds":
         arguments[0] = [sspx.read_image(path) for path in sorted(Path(arguments[0]).glob("*.png"))]
-    {"curves": curves, "depth": depth, "efforts": efforts, "lossless": lossless, "kinds": kinds}[command](*arguments)
+    {"efforts": efforts, "kinds": kinds}[command](*arguments)
