@@ -57,7 +57,7 @@ class LossyEncoder:
         self.superpixel_area, self.search_level = superpixel_area, search_level
         is_adaptive = is_perceptual or weights is not None
         self.header = LossyHeader((samples.shape[1], samples.shape[2]), len(samples), 2, is_perceptual, is_adaptive)
-        self.perception = PerceptualModel(samples) if is_perceptual else None
+        self.perception = PerceptualModel(samples, weights) if is_perceptual else None
         self.planes = self.perception.planes if self.perception else to_planes(samples, False)
         self.searches: dict[int, PartitionSearch] = {}  # by cell
         self.bases: dict[RegionSettings, _BaseLayer] = {}

@@ -59,8 +59,10 @@ class _Moments(NamedTuple):
 class PerceptualModel:
     """The weights for one picture, and the planes to aim at. Both improve with each call of `update`."""
 
-    def __init__(self, samples: np.ndarray) -> None:
-        self.pyramid = _pyramid(samples)
+    def __init__(self, samples: np.ndarray, pixel_weights: np.ndarray | None = None) -> None:
+        self.samples, self.pyramid = samples, _pyramid(samples)
+        self.visibility = None if pixel_weights is None else np.sqrt(pixel_weights)
+        self.share = 1.0 if pixel_weights is None else float(pixel_weights.mean()) + 1e-9  # of the picture that counts
         self.planes, self.n_updates = self.pyramid[0], 0
         self.moments = {term: _moments(self.pyramid, *term) for term in TERMS if term[0] < len(samples)}
         self.slopes = {term: _expected_slopes(term, moments.variance) for term, moments in self.moments.items()}
@@ -77,10 +79,13 @@ class PerceptualModel:
 
     def update(self, decoded: np.ndarray, decoded_planes: np.ndarray) -> float:
         """Learn from the samples and planes of a coded picture. Returns its loss, which the metric makes a score of."""
+        if self.visibility is not None:  # or errors that nobody sees would fill the 4-norms
+            decoded = self.samples + self.visibility * (decoded - self.samples)
+            decoded_planes = self.pyramid[0] + self.visibility * (decoded_planes - self.pyramid[0])
         pyramid, loss = _pyramid(decoded), 0.0
         rate = _LEARNING_RATES[min(self.n_updates, len(_LEARNING_RATES) - 1)]
         for term, original in self.moments.items():
-            value, slopes = _measure(original, _moments(pyramid, *term), TERMS[term])
+            value, slopes = _measure(original, _moments(pyramid, *term), TERMS[term], self.share)
             self.slopes[term] += np.float32(rate) * (_at_most_units(slopes, term[1]) - self.slopes[term])
             loss += value
         # Seen from afar, pixels blend in linear light, so texture that loses contrast also turns darker. Aim brighter.
@@ -123,20 +128,20 @@ def _expected_slopes(term: tuple[int, int], variance: np.ndarray) -> np.ndarray:
 
 
 def _measure(
-    original: _Moments, decoded: _Moments, weights: tuple[tuple[float, float], ...]
+    original: _Moments, decoded: _Moments, weights: tuple[tuple[float, float], ...], share: float
 ) -> tuple[float, np.ndarray]:
     """The loss at one plane and scale, and its slope with respect to the error's local variance."""
     error_variance = np.maximum(
         _blur(np.square(decoded.values - original.values)) - (decoded.mean - original.mean) ** 2, 0
     )
     denominator = original.variance + decoded.variance + np.float32(STABILISER)
-    loss, slopes = _pool(error_variance / denominator, *weights[0])
+    loss, slopes = _pool(error_variance / denominator, *weights[0], share)
     slopes /= denominator
     sharpening = np.abs(decoded.values - decoded.mean) - np.abs(original.values - original.mean)
     for sign, pair in zip((1, -1), weights[1:], strict=True):
         if any(pair):
             fault = np.maximum(sign * sharpening, 0)
-            value, fault_slopes = _pool(fault, *pair)
+            value, fault_slopes = _pool(fault, *pair, share)
             # These faults grow as the square root of the variance.
             slopes += _blur(fault_slopes * fault) / (
                 2 * error_variance + (0.1 * error_variance.mean() + np.float32(1e-9))
@@ -145,11 +150,11 @@ def _measure(
     return loss, slopes
 
 
-def _pool(fault: np.ndarray, mean_weight: float, norm_weight: float) -> tuple[float, np.ndarray]:
-    """The weighted mean and 4-norm of a map, and the slope of that at each pixel, times the number of pixels."""
+def _pool(fault: np.ndarray, mean_weight: float, norm_weight: float, share: float) -> tuple[float, np.ndarray]:
+    """The weighted mean and 4-norm over a `share` of a map, and their slope at each pixel, times the share's pixels."""
     cubes = fault * fault * fault
-    norm = float((cubes * fault).mean()) ** 0.25 + 1e-6
-    return mean_weight * float(fault.mean()) + norm_weight * norm, mean_weight + cubes * (norm_weight / norm**3)
+    norm = (float((cubes * fault).mean()) / share) ** 0.25 + 1e-6
+    return mean_weight * float(fault.mean()) / share + norm_weight * norm, mean_weight + cubes * (norm_weight / norm**3)
 
 
 def _blur(plane: np.ndarray) -> np.ndarray:

@@ -17,7 +17,7 @@ from sspx.apps.compression.encoder.rate_control import (
     rd_cost_at,
 )
 from sspx.apps.compression.encoder.regions.choice import RegionSettings
-from sspx.apps.compression.encoder.strategy import NO_OUTLINES, PRESETS, is_flat, settings_to_try
+from sspx.apps.compression.encoder.strategy import NO_OUTLINES, PRESETS, Content, classify, settings_to_try
 
 # For each tune, qualities and the binary logarithms of their lambdas.
 _QUALITY_SCALES = {
@@ -49,7 +49,8 @@ def encode_lossy(
 
     `regions` is a partition to code exactly, and `weights` (H, W), up to 1, multiply the pixels' squared errors.
     """
-    preset, flat, for_looks, n_done = PRESETS[effort], is_flat(samples), tune == "looks", 0
+    preset, content, for_looks, n_done = PRESETS[effort], classify(samples), tune == "looks", 0
+    flat = content is Content.FLAT
     area = _FLAT_SUPERPIXEL if flat else _PHOTO_SUPERPIXEL
     encoder = LossyEncoder(samples, weights, for_looks, regions, area, preset.search_level)
 
@@ -63,7 +64,7 @@ def encode_lossy(
     def candidates(rd_lambda: float) -> list[RegionSettings]:
         if regions is not None:
             return [RegionSettings(1, 1)]
-        return settings_to_try(preset, samples[0].size, flat, for_looks, rd_lambda)
+        return settings_to_try(preset, samples[0].size, content, for_looks, rd_lambda)
 
     if isinstance(target, RateTarget) and target.is_size and target.limit <= _SMALLEST_STREAM:
         return encode(NO_OUTLINES if regions is None else RegionSettings(1, 1), MAX_LAMBDA, MAX_LAMBDA)

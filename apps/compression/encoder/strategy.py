@@ -1,11 +1,20 @@
 """The lossy encoder's strategy: how hard to search at each effort, and which region settings to try."""
 
 import math
+from enum import Enum
 from typing import NamedTuple
 
 import numpy as np
 
 from sspx.apps.compression.encoder.regions.choice import RegionSettings
+
+
+class Content(Enum):
+    """What kind of picture it is."""
+
+    PHOTOGRAPH = 0
+    MIXED = 1  # a photograph with drawn parts, such as a caption, a plain ground or a cut-out's shadow
+    FLAT = 2  # a depth map, a drawing or a screenshot
 
 
 class Preset(NamedTuple):
@@ -33,22 +42,25 @@ _LOOKS_SCALE = 2  # under the perceptual weights, edges hide errors, so outlines
 _SOFTNESS = {1: 2, 2: 1}  # of a photograph's edges, by cell
 _LARGE = 1_500_000  # pixels from which fewer settings are tried: edges are soft, and time matters
 _FLAT_FRACTION = 0.55  # of pixels on a straight ramp with their neighbours; a photograph has fewer, or few sharp edges
+_MIXED_FRACTION, _MIXED_LAMBDA_SCALE = 0.25, 0.7  # the first counts pixels that lie exactly on such a ramp
 _FLAT_LAMBDA_SCALES = (1.6, 1, 3, 6, 0.7)
 
 
-def is_flat(samples: np.ndarray) -> bool:
-    """Whether samples (C, H, W) look like a depth map, a drawing or a screenshot, judging by up to 200 rows."""
+def classify(samples: np.ndarray) -> Content:
+    """The content of samples (C, H, W), judging by up to 200 rows."""
     curvature = np.abs(np.diff(samples[:, :: samples.shape[1] // 200 + 1], 2)).max(0)
-    smooth, gentle, sharp = np.histogram(curvature, (0, 2.99, 16.99, np.inf))[0]
-    return bool(smooth >= _FLAT_FRACTION * curvature.size and 2 * sharp >= gentle)
+    straight, smooth, gentle, sharp = np.histogram(curvature, (0, 0.5, 2.99, 16.99, np.inf))[0]
+    if straight + smooth >= _FLAT_FRACTION * curvature.size and 2 * sharp >= gentle:
+        return Content.FLAT
+    return Content.MIXED if straight >= _MIXED_FRACTION * curvature.size else Content.PHOTOGRAPH
 
 
 def settings_to_try(
-    preset: Preset, n_pixels: int, flat: bool, for_looks: bool, rd_lambda: float
+    preset: Preset, n_pixels: int, content: Content, for_looks: bool, rd_lambda: float
 ) -> list[RegionSettings]:
     """The region settings that may be best at about this lambda, the quickest first."""
     is_thorough, factor = len(preset.lambda_scales) > 1, _LOOKS_SCALE if for_looks else 1
-    if flat:
+    if content is Content.FLAT:
         is_brief = n_pixels > _LARGE or (for_looks and not is_thorough)
         scales = _FLAT_LAMBDA_SCALES[: 1 if is_brief else 2 + 2 * preset.search_level]
         return [*(RegionSettings(1, factor * scale) for scale in scales), NO_OUTLINES]
@@ -57,8 +69,12 @@ def settings_to_try(
         for cell in (2, 1)
     )
     is_high_rate = rd_lambda < _HIGH_RATE_LAMBDA
+    drawn = [fine[0]._replace(lambda_scale=_MIXED_LAMBDA_SCALE)] * (for_looks and content is Content.MIXED)
     if is_thorough:
-        return [NO_OUTLINES, *coarse, *fine * (n_pixels <= _LARGE)]
-    if preset.is_coarse or n_pixels > _LARGE or for_looks:
-        return [NO_OUTLINES] if is_high_rate else coarse
+        return [NO_OUTLINES, *coarse, *(fine + drawn) * (n_pixels <= _LARGE)]
+    quickest = [NO_OUTLINES] if is_high_rate else coarse
+    if preset.is_coarse or n_pixels > _LARGE:
+        return quickest
+    if for_looks:
+        return quickest + drawn
     return [NO_OUTLINES, *fine] if is_high_rate else coarse + fine

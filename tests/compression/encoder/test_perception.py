@@ -56,3 +56,13 @@ def test_each_tune_wins_by_its_own_measure():
     looks, psnr = (decompress(compress(image, max_bytes=2000, tune=tune)) for tune in ("looks", "psnr"))
     assert loss(image, looks) < 0.85 * loss(image, psnr)
     assert np.square(psnr - image.astype(float)).mean() < np.square(looks - image.astype(float)).mean()
+
+
+def test_errors_that_nobody_sees_change_nothing():
+    original, rng = data.camera()[None, :128, 128:256].astype(np.float32), np.random.default_rng(0)
+    seen = (np.indices((128, 128))[1] < 64).astype(np.float32)
+    decoded, results = original + rng.normal(0, 3, original.shape).astype(np.float32), []
+    for picture in (decoded, decoded * seen):
+        model = PerceptualModel(original, seen)
+        results.append((model.update(picture, to_planes(picture, True)), model.weights(10).sum()))
+    assert results[0] == pytest.approx(results[1])

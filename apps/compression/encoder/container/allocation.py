@@ -8,7 +8,7 @@ import numpy as np
 
 from sspx.apps.compression.encoder.container.source import Source
 from sspx.apps.compression.encoder.encodings import Encoding, RateTarget
-from sspx.apps.compression.encoder.picture import encode_lossy, estimate_lambda, lambda_for_quality
+from sspx.apps.compression.encoder.picture import encode_lossy, estimate_lambda
 from sspx.apps.compression.format.container.pixels import in_order
 
 _PATCH, _MOSAIC_SIDE = 128, 8  # the probe of a large image has this many patches a side
@@ -17,7 +17,6 @@ _MAX_PASSES, _NEAR = 4, 0.06  # over all streams; they end when the total is thi
 _TOLERANCE = 0.04  # how much of the limit may go unused
 _MAX_CHANGE = 0.25  # of the streams that take up what is left of the miss
 _MIN_LAMBDA, _MAX_LAMBDA = 1e-4, 1e8
-_TYPICAL_QUALITY = 60  # at which the lambdas of two tunings are matched
 
 
 class Rectangle(NamedTuple):
@@ -99,8 +98,7 @@ class Allocator:
         return [settled.get(index, encoding) for index, encoding in enumerate(encodings)]
 
     def _at(self, rd_lambda: float) -> list[Encoding]:
-        unit = rd_lambda / lambda_for_quality(_TYPICAL_QUALITY, self.source.tune)
-        return self._encode([(part, unit * lambda_for_quality(_TYPICAL_QUALITY, part.tune)) for part in self.parts])
+        return self._encode([(part, rd_lambda) for part in self.parts])
 
     def _encode(self, tasks: Sequence[tuple[Part, RateTarget | float]]) -> list[Encoding]:
         source, encodings = self.source, []
