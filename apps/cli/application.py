@@ -14,7 +14,18 @@ import typer
 
 import sspx
 from sspx import Staging  # now, because a signal handler cannot safely import
-from sspx.apps.cli.commands import annotate, closure, compress, decompress, demo, evaluate, saliency, superpixels, tiles
+from sspx.apps.cli.commands import (
+    annotate,
+    closure,
+    compress,
+    decompress,
+    demo,
+    evaluate,
+    saliency,
+    superpixels,
+    tiles,
+    view,
+)
 from sspx.apps.cli.options import expand_groups, with_default_saliency
 from sspx.apps.cli.printing import MISTAKES, complain, explain, restore_terminal, spell_arguments_as
 
@@ -25,7 +36,7 @@ app = typer.Typer(
 _PANELS: dict[str, list[Any]] = {
     "Getting started": [demo.demo, demo.warmup],
     "Superpixels": [superpixels.segment, superpixels.video, tiles.tiles, evaluate.evaluate],
-    "Compression": [compress.compress, decompress.decompress, decompress.info, compress.compare],
+    "Compression": [compress.compress, decompress.decompress, decompress.info, view.view, compress.compare],
     "Foreground": [closure.closure, annotate.annotate, saliency.saliency],
 }
 for _panel, _commands in _PANELS.items():

@@ -44,6 +44,10 @@ Method = Annotated[
     Literal["geodesic", "flic", "geodesic-paper", "flic-paper"],
     Option(metavar="NAME", help="geodesic is the most accurate, flic the fastest; add -paper for either as published."),
 ]
+MaxPixels = Annotated[
+    int | None,
+    Option(min=1, help="Refuse larger images. By default 67 million, or 1,000 for each byte if that is more."),
+]
 Force = Annotated[bool, Option("--force", "-f", help="Replace existing outputs.")]
 Json = Annotated[bool, Option("--json", help="Print a JSON line per input, with the version and the settings.")]
 Jobs = Annotated[int, Option("--jobs", "-j", min=1, max=1024, help="Work on this many at once.", rich_help_panel=_MANY)]

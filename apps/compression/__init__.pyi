@@ -14,6 +14,7 @@ from .inspection import describe as describe
 from .inspection import read_metadata as read_metadata
 from .model import Model as Model
 from .model import read_model as read_model
+from .networks import weight_files as weight_files
 from .rasters import compress_raster as compress_raster
 from .rasters import decompress_raster as decompress_raster
 from .rasters import read_meaning as read_meaning

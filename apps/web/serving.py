@@ -20,15 +20,14 @@ _HEADERS = {
 _MEDIA_TYPES = {".css": "text/css", ".html": "text/html", ".js": "text/javascript", ".svg": "image/svg+xml"}
 
 
-def private_app(page: Path, routes: flask.Blueprint) -> flask.Flask:
-    """An application that serves a page's files and some routes, all below ``/TOKEN/``.
+def private_app(page: Path | None, routes: flask.Blueprint) -> flask.Flask:
+    """An application that serves a page's files, if it has any, and some routes, all below ``/TOKEN/``.
 
     The token, ``app.config["TOKEN"]``, keeps out this machine's other users. It is in the path because a cookie would
     be sent to every other local port too. The checks of Host and Origin keep out the sites that the browser visits.
     """
     app, token = flask.Flask(__name__, static_folder=None), secrets.token_urlsafe(16)
     app.config.update(TOKEN=token, MAX_CONTENT_LENGTH=2**20)
-    files = {path.relative_to(page).as_posix(): path for path in page.rglob("*") if path.suffix in _MEDIA_TYPES}
 
     @app.before_request
     def refuse_strangers() -> flask.Response | None:
@@ -45,17 +44,26 @@ def private_app(page: Path, routes: flask.Blueprint) -> flask.Flask:
 
     @app.after_request
     def restrict(response: flask.Response) -> flask.Response:
-        response.headers.update(_HEADERS)
+        for name, value in _HEADERS.items():
+            response.headers.setdefault(name, value)
         return response
 
-    @app.get(f"/{token}/")
-    @app.get(f"/{token}/<path:name>")
+    for blueprint in [_files_of(page), routes] if page else [routes]:
+        app.register_blueprint(blueprint, url_prefix=f"/{token}")
+    return app
+
+
+def _files_of(page: Path) -> flask.Blueprint:
+    routes = flask.Blueprint("page", __name__)
+    files = {path.relative_to(page).as_posix(): path for path in page.rglob("*") if path.suffix in _MEDIA_TYPES}
+
+    @routes.get("/")
+    @routes.get("/<path:name>")
     def page_file(name: str = "index.html") -> flask.Response:
         path = files.get(name) or flask.abort(404)
         return flask.Response(path.read_bytes(), mimetype=_MEDIA_TYPES[path.suffix])
 
-    app.register_blueprint(routes, url_prefix=f"/{token}")
-    return app
+    return routes
 
 
 def serve(app: flask.Flask, port: int, announce: Callable[[str], None]) -> None:

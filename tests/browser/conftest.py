@@ -1,6 +1,11 @@
 """A headless Chromium for testing the pages. `.ci/check-web` runs this folder, and plain `pytest` leaves it out."""
 
+import contextlib
+import functools
 import shutil
+import threading
+from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
+from pathlib import Path
 from urllib.parse import urlsplit
 
 import pytest
@@ -40,3 +45,49 @@ def context(browser):
 @pytest.fixture
 def page(context):
     return context.new_page()
+
+
+class Files(SimpleHTTPRequestHandler):
+    """A plain web server. A file named `NAME?N` stalls after N bytes, until `resume` is set."""
+
+    resume = threading.Event()
+
+    def copyfile(self, source, target):
+        if query := urlsplit(self.path).query:
+            target.write(source.read(int(query)))
+            self.resume.wait(PATIENCE / 1000)
+        with contextlib.suppress(ConnectionError):
+            super().copyfile(source, target)
+
+    def log_message(self, *_):
+        pass
+
+
+@contextlib.contextmanager
+def serving(folder):
+    with ThreadingHTTPServer(("127.0.0.1", 0), functools.partial(Files, directory=folder)) as server:
+        threading.Thread(target=server.serve_forever, args=[0.05]).start()
+        yield f"http://127.0.0.1:{server.server_port}"
+        server.shutdown()
+
+
+@pytest.fixture(scope="session")
+def checkout():
+    """The address of the project's files."""
+    with serving(Path(__file__).parents[2]) as address:
+        yield address
+
+
+@pytest.fixture
+def site(tmp_path):
+    """The address of `tmp_path`."""
+    with serving(tmp_path) as address:
+        yield address
+
+
+@pytest.fixture
+def resume():
+    """Lets the files that have stalled go on."""
+    Files.resume.clear()
+    yield Files.resume.set
+    Files.resume.set()

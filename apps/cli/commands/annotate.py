@@ -1,14 +1,13 @@
 """``sspx annotate``."""
 
 import sys
-import threading
 from pathlib import Path
 from typing import Annotated, Literal
 
 from typer import Argument, Option
 
 import sspx
-from sspx.apps.cli.printing import complain, say
+from sspx.apps.cli.browser import Browser, Port, announcer
 
 
 def annotate(
@@ -22,25 +21,18 @@ def annotate(
         bool, Option("--least-confident-first", help="Start where the automatic figure is most in doubt.")
     ] = False,
     model: Annotated[Literal["dinov2", "light"] | None, Option(help="As for sspx closure.")] = None,
-    port: Annotated[int, Option(min=0, max=65535, help="The port on 127.0.0.1. 0 takes any free one.")] = 0,
-    browser: Annotated[bool, Option(help="Open the page in your browser.")] = True,
+    port: Port = 0,
+    browser: Browser = True,
 ) -> None:
     """Outline objects by clicking, in your browser."""
-    import webbrowser
-
     from PIL import Image
 
     from sspx.apps import web
-
-    def announce(address: str) -> None:
-        say(address)
-        complain("open that address to annotate. Each step is saved as you take it; Ctrl-C stops the server")
-        if browser:  # a browser in the terminal would not return
-            threading.Thread(target=webbrowser.open, args=[address], daemon=True).start()
 
     Image.MAX_IMAGE_PIXELS = sspx.MAX_PIXELS
     sys.setswitchinterval(0.0005)  # a click releases the GIL often, and would wait 5 ms each time for background work
     app = web.annotation_app(
         source, recursive=recursive, annotations=annotations, model=model, least_confident_first=least_confident_first
     )
-    web.serve(app, port, announce)
+    advice = "open that address to annotate. Each step is saved as you take it; Ctrl-C stops the server"
+    web.serve(app, port, announcer(advice, browser))

@@ -38,10 +38,7 @@ def decompress(
     ] = None,
     box: Annotated[str | None, Option(metavar="TOP,LEFT,BOTTOM,RIGHT", help="Decode only this window.")] = None,
     partial: Annotated[bool, Option("--partial", help="Draw what arrived of a file that is cut short.")] = False,
-    max_pixels: Annotated[
-        int | None,
-        Option(min=1, help="Refuse larger images. By default 67 million, or 1,000 for each byte if that is more."),
-    ] = None,
+    max_pixels: options.MaxPixels = None,
     workers: options.TileWorkers = 1,
     batch: BatchOptions,
 ) -> None:

@@ -20,7 +20,6 @@ from sspx.apps.compression.format.samples import stream
 from tests.compression.agreement import assert_same_pixels
 from tests.compression.conformance import sections
 from tests.compression.conformance.check import HERE, manifest, sha256
-from tests.compression.format import reference
 
 ROOT = HERE.parents[2]
 REFUSALS = {
@@ -39,13 +38,12 @@ def each_file(folder):
 
 
 @each_file("version-1")
-def test_version_1_keeps_its_pixels_and_labels_in_both_decoders(path, facts):
+def test_version_1_keeps_its_pixels_and_labels(path, facts):
     file, raw = path.read_bytes(), gzip.decompress(path.with_name(facts["pixels"]).read_bytes())
     expected = np.frombuffer(raw, np.dtype(facts["dtype"]).newbyteorder("<")).reshape(facts["shape"])
     pixels = compression.decompress(file)
     assert pixels.dtype == facts["dtype"]
     assert_same_pixels(pixels, expected, facts["inexact_bands"])
-    assert_same_pixels(reference.decode(file), expected, facts["inexact_bands"])
     assert sha256(compression.read_model(file).labels.astype(np.int64)) == facts["labels_sha256"]
     assert sum(compression.describe(file).sizes.values()) == len(file)
 

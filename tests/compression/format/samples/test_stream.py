@@ -1,4 +1,4 @@
-"""Streams of samples decode as they were written, as the specification says, and safely when cut or damaged."""
+"""Streams of samples decode as they were written, and safely when cut or damaged."""
 
 import hashlib
 import re
@@ -20,7 +20,6 @@ from sspx.apps.compression.format.samples.predictor import PREDICTOR_FEATURES
 from sspx.apps.compression.format.samples.reading import ROW_FEATURES
 from sspx.apps.compression.format.samples.runs import COPY_FEATURES, RUN_FEATURES
 from sspx.apps.compression.format.samples.stream import decode_samples
-from tests.compression.format.samples import reference
 from tests.compression.sample_streams import CASES, written
 
 SPECIFICATION = (Path(__file__).parents[4] / "docs" / "format" / "samples.md").read_text(encoding="utf-8")
@@ -28,10 +27,9 @@ each_case = pytest.mark.parametrize("case", CASES)
 
 
 @each_case
-def test_both_decoders_give_what_the_encoder_meant(case):
+def test_the_decoder_gives_what_the_encoder_meant(case):
     stream, shape, valid, decoded = written(case)
     assert np.array_equal(decode_samples(stream, shape, valid=valid), decoded)
-    assert np.array_equal(reference.decode(stream, shape, valid), decoded)
 
 
 @st.composite

@@ -1,31 +1,25 @@
 // The picture with its outlines, zoomed and panned.
 
 import { find } from "./elements.js";
+import { Viewport } from "./viewport.js";
 
 const COLOURS = ["#38bdf8", "#facc15", "#4ade80", "#f472b6", "#a78bfa", "#fb923c", "#2dd4bf", "#f87171"];
 const ADDING = "#4ade80";
 const REMOVING = "#f87171";
-const MARGIN = 22; // round a fitted picture
-const MAX_SCALE = 64;
 
 export const colourOf = (id) => COLOURS.at((id - 1) % COLOURS.length);
 
-export class Stage extends EventTarget {
-  element = find("#stage");
-  scale = 1; // screen pixels to one of the image
+export class Stage extends Viewport {
   gesture = null; // the box or the stroke that is being dragged
   hidesOutlines = false;
-  #corner = { x: 0, y: 0 };
-  #isFitted = true;
   #picture = null;
   #frame = 0;
   #pen = find("#stage canvas").getContext("2d");
 
   constructor(session) {
-    super();
+    super(find("#stage"));
     this.session = session;
     session.addEventListener("change", () => this.#follow());
-    new ResizeObserver(() => (this.#isFitted ? this.fit() : this.redraw())).observe(this.element);
   }
 
   get shape() {
@@ -36,47 +30,12 @@ export class Stage extends EventTarget {
     return ["paint", "erase"].includes(this.element.dataset.tool);
   }
 
-  /** Where a pointer is in the image, measured from its corner. */
-  locate({ clientX, clientY }) {
-    const { left, top } = this.element.getBoundingClientRect();
-    return { x: (clientX - left - this.#corner.x) / this.scale, y: (clientY - top - this.#corner.y) / this.scale };
-  }
-
   /** The id of the topmost object at a point of the image. */
   objectAt({ x, y }) {
     const { outlines } = this.session.image;
     const holds = ({ id }) =>
       outlines.has(id) && this.#pen.isPointInPath(outlines.get(id).outline.path(this.scale), x, y);
     return this.session.objects.findLast(holds)?.id;
-  }
-
-  fit() {
-    this.scale = this.#fittingScale();
-    const { clientWidth, clientHeight } = this.element;
-    const [rows, cols] = this.shape;
-    this.#corner = { x: (clientWidth - cols * this.scale) / 2, y: (clientHeight - rows * this.scale) / 2 };
-    this.#isFitted = true;
-    this.redraw();
-  }
-
-  /** Zoom about a pointer, or else about the middle. */
-  zoom(factor, pointer) {
-    const { left, top, width, height } = this.element.getBoundingClientRect();
-    const { x, y } = this.locate(pointer ?? { clientX: left + width / 2, clientY: top + height / 2 });
-    const before = this.scale;
-    this.scale = Math.min(Math.max(before * factor, Math.min(this.#fittingScale() / 2, 1)), MAX_SCALE);
-    this.pan(x * (before - this.scale), y * (before - this.scale));
-  }
-
-  /** Move the picture, but never out of sight. */
-  pan(right, down) {
-    const kept = (corner, side, room) => Math.min(Math.max(corner, 2 * MARGIN - side * this.scale), room - 2 * MARGIN);
-    this.#corner = {
-      x: kept(this.#corner.x + right, this.shape[1], this.element.clientWidth),
-      y: kept(this.#corner.y + down, this.shape[0], this.element.clientHeight),
-    };
-    this.#isFitted = false;
-    this.redraw();
   }
 
   redraw() {
@@ -87,12 +46,6 @@ export class Stage extends EventTarget {
       this.element.ariaBusy = this.session.isBusy;
       this.dispatchEvent(new Event("drawn"));
     });
-  }
-
-  #fittingScale() {
-    const room = (side) => Math.max(side - 2 * MARGIN, 1);
-    const [rows, cols] = this.shape;
-    return Math.min(room(this.element.clientWidth) / cols, room(this.element.clientHeight) / rows, MAX_SCALE);
   }
 
   #follow() {
@@ -107,14 +60,9 @@ export class Stage extends EventTarget {
   }
 
   #draw() {
-    const { scale, shape } = this;
-    const { x, y } = this.#corner;
-    Object.assign(find("#picture").style, {
-      width: `${shape[1]}px`,
-      height: `${shape[0]}px`,
-      transform: `translate(${x}px, ${y}px) scale(${scale})`,
-      imageRendering: scale >= 4 ? "pixelated" : "auto",
-    });
+    const { scale } = this;
+    const { x, y } = this.corner;
+    this.place(find("#picture"));
     const pen = this.#pen;
     pen.canvas.width = this.element.clientWidth * devicePixelRatio;
     pen.canvas.height = this.element.clientHeight * devicePixelRatio;
