@@ -1,6 +1,6 @@
 """Time and peak memory of `sspx tiles` on a huge mosaic, and its accuracy and seams beside the untiled result.
 
-python benchmarks/tiles.py cost [MEGAPIXELS [METHOD [JOBS]]]
+python benchmarks/tiles.py cost [MEGAPIXELS [METHOD [JOBS [tif]]]]
 python benchmarks/tiles.py quality BSDS_FOLDER
 """
 
@@ -13,6 +13,7 @@ import time
 from pathlib import Path
 
 import numpy as np
+import rasterio
 import skimage.data
 import tifffile
 import zarr
@@ -23,8 +24,8 @@ import sspx
 PIXELS_PER_SEGMENT = 1000
 
 
-def cost(megapixels: str = "400", method: str = "geodesic", jobs: str = "1") -> None:
-    """Segment a tiled, compressed TIFF of mirrored photographs in a process of its own."""
+def cost(megapixels: str = "400", method: str = "geodesic", jobs: str = "1", output: str = "zarr") -> None:
+    """Segment a tiled, compressed TIFF of mirrored photographs in a process of its own. "tif" adds the table."""
     side = round(1000 * float(megapixels) ** 0.5)
     count = side**2 // PIXELS_PER_SEGMENT
     photos = [getattr(skimage.data, name)()[:300, :400] for name in ("astronaut", "chelsea", "coffee", "rocket")]
@@ -53,19 +54,31 @@ def cost(megapixels: str = "400", method: str = "geodesic", jobs: str = "1") -> 
             "-j",
             jobs,
         ]
+        if output == "tif":
+            command += ["-o", Path(folder, "labels.tif"), "--regions", Path(folder, "regions.csv")]
         start = time.perf_counter()
         with subprocess.Popen([*command, "--json"], stdout=subprocess.PIPE) as process:
             record = json.loads(process.stdout.read())
             usage = os.wait4(process.pid, 0)[2]
         seconds = time.perf_counter() - start
-        labels, seen = zarr.open_array(record["outputs"]["labels"]), np.zeros(count, bool)
-        for row in range(0, side, labels.chunks[0]):
-            seen[labels[row : row + labels.chunks[0]]] = True
-    assert seen.all()
+        areas = sum(np.bincount(part.ravel(), minlength=count) for part in parts_of(record["outputs"]["labels"], side))
+        if output == "tif":
+            assert np.array_equal(areas, np.loadtxt(record["outputs"]["regions"], delimiter=",", skiprows=1, usecols=1))
+    assert areas.all() and areas.sum() == side**2
     print(
         f"{side**2 / 1e6:.0f} megapixels, {count:,} superpixels, {method}, {jobs} jobs: {seconds:.0f} s, "
         f"{usage.ru_utime + usage.ru_stime:.0f} s of processor time, peak {usage.ru_maxrss / 1e6:.2f} GB"
     )
+
+
+def parts_of(path: str, side: int):
+    """The labels, a band of rows at a time."""
+    if path.endswith(".zarr"):
+        labels = zarr.open_array(path)
+        yield from (labels[row : row + labels.chunks[0]] for row in range(0, side, labels.chunks[0]))
+    else:
+        with rasterio.open(path) as file:
+            yield from (file.read(1, window=((row, min(row + 512, side)), (0, side))) for row in range(0, side, 512))
 
 
 def quality(bsds: str) -> None:

@@ -3,7 +3,7 @@
 import csv
 import math
 from collections import Counter
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import Any, get_args
 
 import numpy as np
@@ -99,10 +99,15 @@ def write_table(path: PathLike, table: Mapping[str, ArrayLike]) -> None:
     ...     path.read_text().splitlines()
     ['mean,crop', '2,rye', ",'=oats"]
     """
+    write_rows(path, [table], rows_of(table))
+
+
+def rows_of(table: Mapping[str, ArrayLike]) -> Iterator[tuple[Any, ...]]:
+    """The rows of named columns, in Python's own types."""
     shapes = {name: np.shape(column) for name, column in table.items()}
     if len(set(shapes.values())) != 1 or len(next(iter(shapes.values()))) != 1:
         raise ArgumentError("table", f"must have one or more 1-D columns of one length, got the shapes {shapes}")
-    write_rows(path, [table], zip(*(np.ma.asarray(column).tolist() for column in table.values()), strict=True))
+    return zip(*(np.ma.asarray(column).tolist() for column in table.values()), strict=True)
 
 
 def write_rows(path: PathLike, *groups: Iterable[Iterable[Any]]) -> None:

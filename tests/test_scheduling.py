@@ -105,7 +105,8 @@ def test_a_cluster_without_workers_is_announced_and_its_loss_is_one_line(tmp_pat
 def test_tiles_survive_a_killed_worker(client, tmp_path):
     np.save(tmp_path / "a.npy", PHOTO)
     options = {"tile_size": 90, "method": "flic"}
-    expected = sspx.segment_tiled(PHOTO, 900, tmp_path / "b.zarr", **options)  # first, so workers need not compile
+    # This comes first, so that the workers need not compile.
+    expected = sspx.segment_tiled(PHOTO, 900, tmp_path / "b.zarr", regions=tmp_path / "b.csv", **options)
     victims, killed = list(client.run(os.getpid).values()), []
 
     def kill_one_midway(share):
@@ -113,8 +114,11 @@ def test_tiles_survive_a_killed_worker(client, tmp_path):
             killed.append(victims[0])
             os.kill(victims[0], signal.SIGKILL)
 
-    found = sspx.segment_tiled(
-        tmp_path / "a.npy", 900, tmp_path / "a.zarr", client=client, progress=kill_one_midway, **options
-    )
-    assert killed
-    np.testing.assert_array_equal(found, expected)
+    options |= {"client": client, "regions": tmp_path / "a.csv"}
+    for name in ("a.zarr", "a.tif"):
+        found = sspx.segment_tiled(
+            tmp_path / "a.npy", 900, tmp_path / name, progress=kill_one_midway, overwrite=True, **options
+        )
+        assert killed
+        np.testing.assert_array_equal(found, expected)
+        assert (tmp_path / "a.csv").read_bytes() == (tmp_path / "b.csv").read_bytes()

@@ -53,7 +53,7 @@ class Meaning:
     exif
         The EXIF block as stored.
     band_names
-        As GDAL or OME-TIFF gives them. A band with no name has an empty one.
+        As GDAL or OME gives them. A band with no name has an empty one.
     gdal_metadata
         GDAL's XML, which holds the bands' names, scales, offsets and units. Its statistics are left out.
     other_metadata

@@ -55,7 +55,7 @@ def locator(place: Georeference) -> Callable[[np.ndarray], np.ndarray]:
 def georeference_of(transform: Sequence[float], crs: Any) -> Georeference | None:
     """The tags for an affine transform in the order of `Georeference.transform`, and a system's code, WKT or None."""
     rasterio = require("rasterio", "maps", purpose="a GeoTIFF of this Zarr array")
-    place = {"transform": rasterio.Affine(*transform[:6]), "crs": crs}
+    place = {"transform": rasterio.Affine(*transform[:6]), "crs": crs and rasterio.CRS.from_user_input(crs)}
     with rasterio.MemoryFile() as memory:
         memory.open(driver="GTiff", width=1, height=1, count=1, dtype="uint8", **place).close()
         with tifffile.TiffFile(io.BytesIO(memory.read())) as tiff:

@@ -93,7 +93,7 @@ def _order_statistic(channel: np.ndarray, indices: np.ndarray, areas: np.ndarray
         _gather(pixels.ravel(), rows, ends, ordered)
     bounds = np.append(0, ends[areas > 0])
     for start, stop in pairwise(bounds.tolist()):
-        ordered[start:stop].sort()
+        ordered[start:stop].sort(kind=None if ordered.dtype.kind == "f" else "stable")  # radix, for narrow integers
     if reduce == "median":
         twice_middle = bounds[:-1] + bounds[1:] - 1
         found = np.add(ordered[twice_middle // 2], ordered[(twice_middle + 1) // 2], dtype=float) / 2

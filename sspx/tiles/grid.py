@@ -50,10 +50,13 @@ class Grid(NamedTuple):
         """The core and its halo."""
         return self._span(tile, self.halo)
 
-    def around(self, tile: Tile) -> Iterator[Tile]:
-        """The tile and its neighbours: the only ones whose windows can meet its own."""
-        ranges = (range(max(at - 1, 0), min(at + 2, count)) for at, count in zip(tile, self.counts, strict=True))
-        return itertools.product(next(ranges), next(ranges))
+    def meeting(self, window: Window) -> Iterator[Tile]:
+        """The tiles whose windows overlap this one."""
+        rows, cols = (
+            range(max((span.start - self.halo) // step, 0), min(math.ceil((span.stop + self.halo) / step), count))
+            for span, step, count in zip(window, self.step, self.counts, strict=True)
+        )
+        return itertools.product(rows, cols)
 
     def _span(self, tile: Tile, halo: int) -> Window:
         rows, cols = (

@@ -38,8 +38,8 @@ def open_mosaic(source: Any, name: str, *, level: int = 0, channel_axis: int | N
         zarr_stores.check_level(level, 1)
         mosaic = _from_array(source, name, channel_axis)
     elif (path := Path(source).absolute()).is_dir():
-        samples, no_data, place = zarr_stores.open_store(path, name, level, channel_axis)
-        mosaic = Mosaic(samples, _plain_meaning(samples, no_data), place)
+        samples, declared, place = zarr_stores.open_store(path, name, level, channel_axis)
+        mosaic = Mosaic(samples, _plain_meaning(samples, declared), place)
     elif format_of(path).name == "TIFF":
         mosaic = _from_tiff(path, level) or _decoded_whole(path, level)
     elif format_of(path).name == "NumPy":
@@ -56,14 +56,14 @@ def open_mosaic(source: Any, name: str, *, level: int = 0, channel_axis: int | N
     return mosaic
 
 
-def _plain_meaning(samples: Samples, no_data: float | None = None) -> Meaning:
-    return Meaning(alpha=alpha_by_count(samples.read(_CORNER).shape[2]), no_data=no_data)
+def _plain_meaning(samples: Samples, declared: Meaning | None = None) -> Meaning:
+    return replace(declared or Meaning(), alpha=alpha_by_count(samples.read(_CORNER).shape[2]))
 
 
 def _from_array(array: Any, name: str, channel_axis: int | None) -> Mosaic:
     if isinstance(array, zarr.Array):
         samples = array_samples(array, zarr_stores.axes_of(array, name, channel_axis))
-        return Mosaic(samples, _plain_meaning(samples, zarr_stores.no_data_of(array)), zarr_stores.place_of(array))
+        return Mosaic(samples, _plain_meaning(samples, zarr_stores.meaning_of(array)), zarr_stores.place_of(array))
     if not hasattr(array, "shape"):  # nested lists, or a PIL image
         array = np.asarray(array) if isinstance(array, list | tuple) else as_image(array, -1)
     samples = array_samples(array, guess_axes(tuple(array.shape), name, channel_axis))

@@ -12,40 +12,14 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
-import zarr
 from scipy import ndimage
 
 import sspx
 from sspx.errors import ArgumentError
-from sspx.tiles.grid import Grid, Tile, Window, meet, size_of, within
+from sspx.tiles.grid import Grid, Tile, Window, within
+from sspx.tiles.labelling import Labelling, TileLabels
 from sspx.tiles.patches import MaskedMosaic, Patch
 from sspx.tiles.survey import SuperpixelDensity, Survey
-
-_SCRATCH_CHUNK = 512  # neighbours read only a halo's width of a tile's labels
-
-
-class _TileLabels(NamedTuple):
-    """Where the tiles leave their labels for each other: a Zarr array with one window per tile."""
-
-    grid: Grid
-    scratch: Any
-
-    def labels(self, window: Window, first_labels: dict[Tile, int]) -> np.ndarray:
-        """What these tiles have kept inside a window, each numbered from its first label, and -1 elsewhere."""
-        labels = np.full(size_of(window), -1, np.int32)
-        for tile, first in first_labels.items():
-            shared = meet(window, self.grid.window(tile))
-            kept = self.scratch[(*tile, *within(shared, self.grid.window(tile)))]
-            np.add(kept, first, out=labels[within(shared, window)], where=kept >= 0)
-        return labels
-
-    def pixels_of(self, tile: Tile) -> np.ndarray:
-        """Which pixels of its window a tile has kept. No other tile has any of them."""
-        return self.labels(self.grid.window(tile), {tile: 0}) >= 0
-
-    def keep(self, tile: Tile, labels: np.ndarray) -> None:
-        """Store the labels of a tile's window, which are -1 on the pixels that it leaves to others."""
-        self.scratch[(*tile, slice(labels.shape[0]), slice(labels.shape[1]))] = labels
 
 
 class _TileTask(NamedTuple):
@@ -64,22 +38,21 @@ def segment_in_phases(
     survey: Survey,
     n_segments: int,
     options: dict[str, Any],
-    result: Any,
+    start_label: int,
     scratch: Path,
     run: Callable[..., Any],
-) -> None:
-    """Fill the Zarr array `result` with `n_segments` labels, from its fill value + 1.
+) -> Labelling:
+    """Make `n_segments` superpixels, and keep them in the folder `scratch`.
 
     ``run(function, tasks, weight)`` returns the function's results in order; the weight is for the progress bar.
     """
-    windows = (*grid.counts, grid.step[0] + 2 * grid.halo, grid.step[1] + 2 * grid.halo)
-    chunks = (1, 1, *(min(side, _SCRATCH_CHUNK) for side in windows[2:]))
-    store = _TileLabels(grid, zarr.create_array(scratch, shape=windows, chunks=chunks, dtype="int32", fill_value=-1))
+    store = TileLabels.create(grid, scratch)
     counts: dict[Tile, int] = {}
 
     def tasks(phase: list[Tile], quotas: Iterable[float]) -> Iterable[_TileTask]:
         for tile, quota in zip(phase, quotas, strict=False):
-            window, earlier = grid.window(tile), {t: 0 for t in grid.around(tile) if t in counts}
+            window = grid.window(tile)
+            earlier = {other: 0 for other in grid.meeting(window) if other in counts}
             yield _TileTask(tile, mosaic.patch(window), earlier, survey.density.cut(window), quota)
 
     *early, last = grid.phases()
@@ -97,9 +70,7 @@ def segment_in_phases(
         changed = _recount(n_segments, counts, run(partial(_measure_kept, store), counts, 0))
         run(partial(_segment_again, store, options), tasks(list(changed), changed.values()), 0)
         counts |= changed
-
-    firsts = dict(zip(counts, itertools.accumulate(counts.values(), initial=0), strict=False))
-    run(partial(_assemble, store, result), ((grid.core(t), {u: firsts[u] for u in grid.around(t)}) for t in counts))
+    return Labelling.of(store, counts, start_label)
 
 
 def _recount(n_segments: int, counts: dict[Tile, int], bounds: list[tuple[int, int]]) -> dict[Tile, int]:
@@ -122,7 +93,7 @@ def _apportion(total: int, shares: np.ndarray, low: float, high: float) -> np.nd
     return whole + np.diff(np.floor(np.cumsum(fractions) + 0.5), prepend=0)
 
 
-def _free_pixels(store: _TileLabels, task: _TileTask) -> tuple[np.ndarray, np.ndarray, int]:
+def _free_pixels(store: TileLabels, task: _TileTask) -> tuple[np.ndarray, np.ndarray, int]:
     """The window's pixels, which of them are unlabelled and connected to the core, and in how many islands."""
     pixels, free = task.patch.read()
     if task.earlier:
@@ -135,12 +106,12 @@ def _free_pixels(store: _TileLabels, task: _TileTask) -> tuple[np.ndarray, np.nd
     return pixels, reached[islands], int(reached.sum())
 
 
-def _measure_hole(store: _TileLabels, task: _TileTask) -> tuple[float, int, int]:
+def _measure_hole(store: TileLabels, task: _TileTask) -> tuple[float, int, int]:
     _, free, islands = _free_pixels(store, task)
     return task.density.total(free), islands, int(free.sum())
 
 
-def _segment_tile(store: _TileLabels, options: dict[str, Any], last: bool, task: _TileTask) -> int:
+def _segment_tile(store: TileLabels, options: dict[str, Any], last: bool, task: _TileTask) -> int:
     pixels, free, islands = _free_pixels(store, task)
     if not islands:
         return 0
@@ -153,14 +124,14 @@ def _segment_tile(store: _TileLabels, options: dict[str, Any], last: bool, task:
     return int(kept.sum())
 
 
-def _measure_kept(store: _TileLabels, tile: Tile) -> tuple[int, int]:
+def _measure_kept(store: TileLabels, tile: Tile) -> tuple[int, int]:
     """The fewest and the most superpixels that a tile's own pixels can make."""
-    own = store.pixels_of(tile)
+    own = store.labels_of(tile) >= 0
     return ndimage.label(own)[1], int(own.sum())
 
 
-def _segment_again(store: _TileLabels, options: dict[str, Any], task: _TileTask) -> None:
-    labels = sspx.segment(task.patch.read()[0], int(task.quota), mask=store.pixels_of(task.tile), **options)
+def _segment_again(store: TileLabels, options: dict[str, Any], task: _TileTask) -> None:
+    labels = sspx.segment(task.patch.read()[0], int(task.quota), mask=store.labels_of(task.tile) >= 0, **options)
     store.keep(task.tile, labels)
 
 
@@ -168,8 +139,3 @@ def _touching(labels: np.ndarray, count: int, core: Window) -> np.ndarray:
     touches = np.zeros(count, bool)
     touches[labels[core]] = True
     return touches
-
-
-def _assemble(store: _TileLabels, result: Any, task: tuple[Window, dict[Tile, int]]) -> None:
-    core, first_labels = task
-    result[core] = store.labels(core, first_labels) + (result.fill_value + 1)

@@ -72,7 +72,7 @@ def tiff_samples(path: Path, series: Any, level: int) -> Samples | None:
         return file_samples(path, partial(np.memmap, path, dtype, "r", stack.dataoffset, layout), "CC.YXC")
     if 4 * math.prod(_segment_shape(page)) > math.prod(shape) and math.prod(shape) <= MAX_PIXELS and not level:
         return None
-    return Samples(partial(_read_tiff, path, level), shape, True)
+    return Samples(partial(read_tiff, path, level), shape, True)
 
 
 def _slice(array: Any, axes: str, window: Window) -> np.ndarray:
@@ -93,8 +93,8 @@ def _segment_shape(page: Any) -> tuple[int, int]:
     return (page.tilelength, page.tilewidth) if page.is_tiled else (page.rowsperstrip, page.imagewidth)
 
 
-def _read_tiff(path: Path, level: int, window: Window) -> np.ndarray:
-    """This needs tifffile alone. Its Zarr interface works only with some pairs of versions of the two."""
+def read_tiff(path: Path, level: int, window: Window) -> np.ndarray:
+    """A window as (h, w, C). tifffile's Zarr interface is not used: it works only with some versions of Zarr."""
     with decoding(path), tifffile.TiffFile(path) as tiff:
         pages = main_series(tiff)[0].levels[level].pages
         samples = np.dstack([plane for page in pages for plane in _read_planes(page, window)])

@@ -1,5 +1,6 @@
-"""Superpixels for images too large for memory: a survey, then tiles in phases, into Zarr."""
+"""Superpixels for images too large for memory: a survey, then tiles in phases, into Zarr or TIFF."""
 
+import contextlib
 import itertools
 import os
 import tempfile
@@ -18,12 +19,15 @@ from sspx.scheduling import run_all
 from sspx.staging import Staging
 from sspx.tiles.grid import lay_grid
 
+_TIFF_SUFFIXES = (".tif", ".tiff")
+
 
 def segment_tiled(
     image: Any,
     n_segments: int,
     output: PathLike,
     *,
+    regions: PathLike | None = None,
     tile_size: int | None = None,
     mask: Any = None,
     no_data: float | None = None,
@@ -36,7 +40,7 @@ def segment_tiled(
     progress: Callable[[float], object] | None = None,
     **options: Any,
 ) -> Any:
-    """Segment an image of any size tile by tile into a Zarr array. Needs the ``dask`` extra.
+    """Segment an image of any size tile by tile, into a Zarr array or a tiled TIFF. Needs the ``dask`` extra.
 
     Parameters
     ----------
@@ -46,7 +50,10 @@ def segment_tiled(
     n_segments
         Superpixels in the whole image.
     output
-        A new folder for the labels. It appears only when complete.
+        A new Zarr folder for the labels or, if it ends in ``.tif`` or ``.tiff``, a tiled GeoTIFF. It appears only when
+        complete.
+    regions
+        A new CSV file for the columns of `region_table`.
     tile_size
         The longest side of a tile without its halo; 2048 by default. Memory per job grows with its square.
     mask, no_data
@@ -59,7 +66,7 @@ def segment_tiled(
         Where the channels are in an array that does not name its axes. By default they are last, and a shape that
         suggests otherwise is refused.
     overwrite
-        Replace an earlier result at `output`. Nothing else is ever replaced.
+        Replace files at `output` and `regions`. A folder is replaced only if it is an earlier result.
     jobs, client
         Threads here, or a ``dask.distributed.Client`` whose workers see the same files. Neither changes the result.
     progress
@@ -69,9 +76,9 @@ def segment_tiled(
 
     Returns
     -------
-    zarr.Array of int32, shape (H, W)
-        Exactly `n_segments` labels from `start_label`, each one 4-connected piece. Its attributes give the image's
-        place on the map or the slide, and ``start_label - 1`` as the no-data value.
+    int32 array of shape (H, W), on disk: a Zarr array, or a Dask array that reads the TIFF
+        Exactly `n_segments` labels from `start_label`, each one 4-connected piece. The file gives the image's place
+        on the map, and ``start_label - 1`` as the no-data value.
 
     Raises
     ------
@@ -87,10 +94,12 @@ def segment_tiled(
     900
     """
     zarr = require("zarr", "dask")
+    from sspx.tiles import outputs
     from sspx.tiles.mosaics import open_mosaic
     from sspx.tiles.patches import MaskedMosaic, lay_mask
     from sspx.tiles.phases import segment_in_phases
     from sspx.tiles.survey import survey
+    from sspx.tiles.zarr_stores import tiff_meaning
 
     n_segments, start_label = as_count(n_segments, "n_segments"), as_count(start_label, "start_label", 0)
     if n_segments + start_label >= 2**31:
@@ -98,14 +107,17 @@ def segment_tiled(
     for name in ("edges", "importance", "seeds"):
         if not isinstance(options.get(name), str | None):
             raise ArgumentError(name, "of your own cannot be used with tiles; leave it out")
-    target = Path(output).resolve()
-    staging = Staging(target.parent, [target])
-    _check_output(output, [image, mask], overwrite)
+    targets = [Path(path).resolve() for path in (output, regions) if path is not None]
+    stagings = {target: Staging(target.parent, [target]) for target in targets}
+    _check_outputs(output, regions, [image, mask], overwrite)
     stored = open_mosaic(image, "image", level=as_count(level, "level", 0), channel_axis=channel_axis)
+    like = tiff_meaning(stored.place) if _is_tiff(output) else None
     shape = stored.samples.shape
     grid = lay_grid(shape, 0, tile_size)
-    # Surveying, counting and assembling a tile each take about a third as long as segmenting it.
-    steps, all_steps = itertools.count(1), 5 * len(grid.tiles()) + len(grid.phases()[-1])
+    # Surveying, counting and writing a tile each take about a third as long as segmenting or measuring it.
+    n_writes = len(outputs.tiff_windows(shape, like.orientation) if like else grid.tiles())
+    steps, all_steps = itertools.count(1), (4 if regions is None else 7) * len(grid.tiles())
+    all_steps += len(grid.phases()[-1]) + n_writes
 
     def run(function: Callable[[Any], Any], tasks: Iterable[Any], weight: int = 1) -> list[Any]:
         def tick() -> None:
@@ -114,36 +126,47 @@ def segment_tiled(
 
         return run_all(function, tasks, jobs=jobs, client=client, tick=tick)
 
-    with staging:
+    with contextlib.ExitStack() as reserved:
+        draft, *table = (reserved.enter_context(stagings[target]).draft(target) for target in targets)
         laid = None if mask is None else lay_mask(open_mosaic(mask, "mask"), shape, run)
         mosaic = MaskedMosaic(stored, laid, no_data)
         options["channel_axis"] = -1  # a narrow tile with many bands may look as if its channels were first
         surveyed = survey(mosaic, map(grid.core, grid.tiles()), n_segments, options, run)
         grid = lay_grid(shape, np.sqrt(surveyed.area / n_segments), tile_size)
         options["value_range"] = surveyed.value_range
-        draft, attributes = staging.draft(target), {"n_segments": n_segments, "start_label": start_label}
-        result = zarr.create_array(
-            draft,
-            shape=shape,
-            chunks=grid.step,
-            dtype="int32",
-            fill_value=start_label - 1,
-            dimension_names=("y", "x"),
-            attributes=stored.place | attributes | {"_FillValue": start_label - 1, "sspx": sspx.__version__},
-        )
-        with tempfile.TemporaryDirectory(dir=draft) as scratch:
-            segment_in_phases(mosaic, grid, surveyed, n_segments, options, result, Path(scratch), run)
-        staging.publish(target)
-    return zarr.open_array(Path(output).absolute(), mode="r")
+        with tempfile.TemporaryDirectory(dir=draft.parent) as scratch:
+            kept = Path(scratch, "labels")
+            labelling = segment_in_phases(mosaic, grid, surveyed, n_segments, options, start_label, kept, run)
+            if table:
+                outputs.write_regions(table[0], labelling, mosaic, Path(scratch), run)
+            if like:
+                outputs.write_tiff(draft, labelling, like, run)
+            else:
+                facts = {"n_segments": n_segments, "start_label": start_label, "sspx": sspx.__version__}
+                outputs.write_zarr(draft, labelling, stored.place | facts, run)
+        for target, staging in stagings.items():
+            staging.publish(target)
+    path = Path(output).absolute()
+    return outputs.open_tiff(path, like.orientation) if like else zarr.open_array(path, mode="r")
 
 
-def _check_output(output: PathLike, inputs: list[Any], overwrite: bool) -> None:
-    target = Path(output).resolve()
-    for path in inputs:
-        if isinstance(path, str | os.PathLike) and Path(path).resolve().is_relative_to(target):
-            raise ArgumentError("output", f"{output} is an input, or holds one; choose another name")
-    if target.exists() and not (overwrite and _holds_labels(target)):
-        raise FileExistsError(f"{output} exists; remove it or choose another name")
+def _is_tiff(path: PathLike) -> bool:
+    return Path(path).suffix.lower() in _TIFF_SUFFIXES
+
+
+def _check_outputs(output: PathLike, regions: PathLike | None, inputs: list[Any], overwrite: bool) -> None:
+    read = [Path(path).resolve() for path in inputs if isinstance(path, str | os.PathLike)]
+    if regions is not None and Path(regions).resolve().is_relative_to(Path(output).resolve()):
+        raise ArgumentError("regions", f"{regions} is the labels, or lies inside them; choose another name")
+    for name, path in {"output": output, "regions": regions}.items():
+        if path is None:
+            continue
+        target = Path(path).resolve()
+        if any(source.is_relative_to(target) for source in read):
+            raise ArgumentError(name, f"{path} is an input, or holds one; choose another name")
+        is_replaceable = Path.is_file if name == "regions" or _is_tiff(path) else _holds_labels
+        if target.exists() and not (overwrite and is_replaceable(target)):
+            raise FileExistsError(f"{path} exists; remove it or choose another name")
 
 
 def _holds_labels(path: Path) -> bool:

@@ -9,6 +9,8 @@ from typing import Any
 import zarr
 
 from sspx.errors import ArgumentError
+from sspx.files import Georeference, Meaning
+from sspx.files.projections import georeference_of
 from sspx.files.readers.decoding import RefusalError, decoding
 from sspx.tiles.samples import Samples, file_samples, guess_axes
 
@@ -17,12 +19,11 @@ _AXES |= dict.fromkeys(("c", "s", "band", "bands", "channel", "channels"), "C")
 _FIRST_OME_AXES = "tczyx"  # before version 0.3, OME-Zarr named none
 # Our own attribute, those of the "spatial" and "proj" conventions, and GDAL's.
 _PLACE_PREFIXES = ("geotiff", "spatial:transform", "spatial:registration", "proj:", "_CRS", "crs", "transform")
+_CRS_KEYS = ("proj:wkt2", "proj:code", "proj:projjson", "_CRS", "crs_wkt", "crs")
 
 
-def open_store(
-    path: Path, name: str, level: int, channel_axis: int | None
-) -> tuple[Samples, float | None, dict[str, Any]]:
-    """The samples of an array, or of a level of an OME-Zarr image, with their `no_data_of` and `place_of`."""
+def open_store(path: Path, name: str, level: int, channel_axis: int | None) -> tuple[Samples, Meaning, dict[str, Any]]:
+    """The samples of an array, or of a level of an OME-Zarr image, with their `meaning_of` and `place_of`."""
     with decoding(path):
         if not _is_store(path):
             raise RefusalError("it is a folder, but not a Zarr store")
@@ -48,7 +49,7 @@ def open_store(
     if entry and names:
         place |= _ome_place(pyramid, entry, declared, axes)
     samples = file_samples(path, partial(zarr.open_array, folder / levels[level], mode="r"), axes)
-    return samples, no_data_of(array), place
+    return samples, meaning_of(array, group), place
 
 
 def check_level(level: int, n_levels: int) -> None:
@@ -74,7 +75,16 @@ def axes_of(array: Any, name: str, channel_axis: int | None, names: Any = None) 
     return axes
 
 
-def no_data_of(array: Any) -> float | None:
+def meaning_of(array: Any, group: Any = None) -> Meaning:
+    """An array's no-data value, and the names that OME-Zarr or rioxarray gives to its bands."""
+    names = array.attrs.get("long_name")
+    with contextlib.suppress(AttributeError, KeyError, TypeError):
+        names = [channel.get("label") for channel in _ome_attributes(group)["omero"]["channels"]]
+    band_names = tuple(str(name or "") for name in names) if isinstance(names, list | tuple) else None
+    return Meaning(no_data=_no_data_of(array), band_names=band_names)
+
+
+def _no_data_of(array: Any) -> float | None:
     """The value that an array's attributes declare. Its fill value is not one, being 0 by default, unless it is NaN."""
     for key in ("_FillValue", "nodata"):
         with contextlib.suppress(KeyError, TypeError, ValueError):
@@ -92,6 +102,24 @@ def place_of(array: Any, group: Any = None) -> dict[str, Any]:
         x, x_per_col, x_per_row, y, y_per_col, y_per_row = map(float, mapping["GeoTransform"].split())
         place["spatial:transform"] = [x_per_col, x_per_row, x, y_per_col, y_per_row, y]
     return place
+
+
+def tiff_meaning(place: Mapping[str, Any]) -> Meaning:
+    """The same place for a TIFF. GeoTIFF's own tags are kept as they are; any other place needs the ``maps`` extra."""
+    if tags := dict(place.get("geotiff", {})):
+        return Meaning(orientation=tags.pop("orientation", 1), georeference=Georeference(**tags))
+    if not (transform := place.get("spatial:transform") or place.get("transform")):
+        return Meaning()
+    crs = next((place[key] for key in _CRS_KEYS if place.get(key)), None)
+    try:
+        a, b, c, d, e, f = map(float, transform[:6])
+        if place.get("spatial:registration") == "node":  # the transform is of the pixels' centres
+            c, f = c - (a + b) / 2, f - (d + e) / 2
+        crs = crs.get("wkt", crs) if isinstance(crs, dict) else crs
+        return Meaning(georeference=georeference_of((a, b, c, d, e, f), crs))
+    except (TypeError, ValueError) as error:
+        problem = f"has a place that a GeoTIFF cannot hold ({str(error)[:80]}); write the labels as .zarr"
+        raise ArgumentError("image", problem) from error
 
 
 def _is_store(path: Path) -> bool:

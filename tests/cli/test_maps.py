@@ -45,6 +45,18 @@ def test_labels_polygons_and_table_agree(command, scene):
         assert_table_fits("a.csv", file.read(1), scene)
 
 
+def test_tiles_write_a_geotiff_and_a_table(command, scene):
+    line = "tiles scene.tif -n 150 --tile-size 50 --method flic --start-label 1 -o a.tif --regions a.csv"
+    command(line)
+    with rasterio.open("a.tif") as file, rasterio.open("scene.tif") as source:
+        assert (file.crs, file.transform, file.block_shapes) == (source.crs, source.transform, [(512, 512)])
+        assert np.array_equal(file.read_masks(1), source.read_masks(1))
+        assert_table_fits("a.csv", file.read(1), scene)
+    Path("a.tif").unlink()
+    assert "a.csv" in command(line, 1).complaints[0] and not Path("a.tif").exists()
+    command(f"{line} --force")
+
+
 def test_folders_get_polygons_and_tables(command, scene, listing):
     command(
         "segment scene.tif photo.png -n 1 --polygons out --regions out --regions-format csv --in-pixels --tolerance 1"

@@ -134,6 +134,8 @@ def warmup_steps() -> dict[str, Callable[[], object]]:
         for image in [*images, colour / 255]:
             sspx.measure_regions(image, labels)
             sspx.paint(sspx.pool(image, labels), labels)
+            sspx.region_table(image, labels, statistics=["median", "majority"])
+        sspx.trace_polygons(labels, tolerance=1)
 
     def code() -> None:
         for image in images:

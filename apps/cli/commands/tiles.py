@@ -19,7 +19,8 @@ def tiles(
     image: Annotated[Path, Argument(help="An image file, a Zarr array or an OME-Zarr image, of any size.")],
     *,
     n_segments: Annotated[int, Option("--n-segments", "-n", min=1, help="Superpixels in the whole image.")],
-    labels: Annotated[Path | None, Option("--output", "-o", help="The labels: a .zarr folder.")] = None,
+    labels: Annotated[Path | None, Option("--output", "-o", help="The labels: .zarr, or a tiled .tif.")] = None,
+    regions: Annotated[Path | None, Option(help="Statistics of each band, as .csv.")] = None,
     tile_size: Annotated[int | None, Option(help="The longest side of a tile. Memory grows with its square.")] = None,
     method: options.Method = "geodesic",
     engine: EngineOptions,
@@ -37,9 +38,14 @@ def tiles(
     jobs: options.Jobs = 1,
     cluster: options.Cluster = None,
 ) -> None:
-    """Segment an image too large for memory, tile by tile and with no seam."""
+    """Segment an image too large for memory, tile by tile and with no seam.
+
+    The labels are always written: beside the image, unless -o says where.
+    """
     labels = labels or image.with_name(f"{image.stem}-labels.zarr")
-    check_suffix(labels, (".zarr",))
+    check_suffix(labels, (".zarr", ".tif", ".tiff"))
+    check_suffix(regions, (".csv",))
+    outputs = given(labels=labels, regions=regions)
     settings = engine.settings() | given(
         method=method,
         tile_size=tile_size,
@@ -49,11 +55,11 @@ def tiles(
         level=level,
         channel_axis=channel_axis,
     )
-    check_outputs([labels], [image, *settings.values()], force=force)
+    check_outputs(outputs.values(), [image, *settings.values()], force=force)
     start = time.perf_counter()
     with cluster_client(cluster) as client, working("tiles") as progress:
         running = {"overwrite": force, "jobs": jobs, "client": client, "progress": progress}
-        result = sspx.segment_tiled(image, n_segments, labels, **settings, **running)
+        result = sspx.segment_tiled(image, n_segments, labels, regions=regions, **settings, **running)
     seconds = time.perf_counter() - start
     if json:
         facts = {"shape": result.shape, "n_segments": n_segments, "seconds": seconds}
@@ -61,10 +67,10 @@ def tiles(
             "tiles",
             settings | {"n_segments": n_segments},
             input=image,
-            outputs={"labels": labels},
+            outputs=outputs,
             status="done",
             **facts,
         )
     else:
-        megapixels = math.prod(result.shape) / 1e6
-        say(f"{labels}: {n_segments:,} superpixels on {megapixels:.1f} megapixels in {seconds:.1f} s")
+        names, megapixels = ", ".join(map(str, outputs.values())), math.prod(result.shape) / 1e6
+        say(f"{names}: {n_segments:,} superpixels on {megapixels:.1f} megapixels in {seconds:.1f} s")

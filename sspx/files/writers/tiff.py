@@ -1,6 +1,8 @@
 """TIFF of any type, depth and colour model, with a place on the map, a no-data value and EXIF."""
 
+import math
 import struct
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Any, BinaryIO
 
@@ -13,6 +15,7 @@ from sspx.files.meaning import Meaning
 _ORIENTATION_TAG, _GDAL_TAG, _NO_DATA_TAG = 274, 42112, 42113
 _CLASSIC_BYTES = 2**32 - 2**25  # beyond this, a file needs BigTIFF's offsets
 _ENTRY_BYTES, _HEAD_BYTES = 12, 8
+TILE_SIDE = 512
 
 
 def can_store(samples: np.ndarray, meaning: Meaning) -> bool:
@@ -37,10 +40,12 @@ def write(path: Path, samples: np.ndarray, meaning: Meaning) -> None:
 
 
 def tiff_tags(meaning: Meaning) -> list[tuple[int, str, int, Any, bool]]:
-    """The `extratags` with which tifffile declares a georeference and a no-data value."""
+    """The `extratags` with which tifffile declares a georeference, a no-data value and an orientation."""
     tags = meaning.georeference.tiff_tags() if meaning.georeference else []
     if meaning.no_data is not None:
         tags.append((_NO_DATA_TAG, "s", 0, str(meaning.no_data).removesuffix(".0"), False))
+    if meaning.orientation != 1:
+        tags.append((_ORIENTATION_TAG, "H", 1, meaning.orientation, False))
     return tags
 
 
@@ -49,9 +54,7 @@ def write_page(tiff: Any, samples: np.ndarray, meaning: Meaning) -> None:
     tags, bands, depth = tiff_tags(meaning), samples.shape[2], _packed_depth(samples, meaning)
     if meaning.gdal_metadata:
         tags.append((_GDAL_TAG, "s", 0, meaning.gdal_metadata.encode(), False))
-    if meaning.orientation != 1:
-        samples = turn_back(samples, meaning.orientation)
-        tags.append((_ORIENTATION_TAG, "H", 1, meaning.orientation, False))
+    samples = turn_back(samples, meaning.orientation)
     if depth == 1 and bands == 1:
         samples, depth = samples.astype(bool), None
     photometric, colours = _photometric(bands, meaning)
@@ -67,6 +70,33 @@ def write_page(tiff: Any, samples: np.ndarray, meaning: Meaning) -> None:
         metadata=None,
         iccprofile=meaning.profile,
         extratags=tags,
+    )
+
+
+def encode_tiles(rows: np.ndarray) -> list[bytes]:
+    """One row of tiles for `write_tiles`, from at most `TILE_SIDE` rows of one band as they are to be stored."""
+    import imagecodecs
+
+    padded = np.pad(rows, [(0, -size % TILE_SIDE) for size in rows.shape], "edge")
+    tiles = np.split(padded, padded.shape[1] // TILE_SIDE, axis=1)
+    return [bytes(imagecodecs.deflate_encode(tile.tobytes())) for tile in tiles]
+
+
+def write_tiles(path: Path, tiles: Iterator[bytes], shape: tuple[int, int], dtype: np.dtype, meaning: Meaning) -> None:
+    """Write one band of any size from its encoded tiles, which come in the stored order. `shape` is the upright one."""
+    import tifffile
+
+    tifffile.imwrite(
+        path,
+        tiles,
+        shape=turn_back(np.broadcast_to(0, shape), meaning.orientation).shape,
+        dtype=dtype,
+        bigtiff=math.prod(shape) * dtype.itemsize > _CLASSIC_BYTES,
+        tile=(TILE_SIDE, TILE_SIDE),
+        photometric="minisblack",
+        compression="zlib",
+        metadata=None,
+        extratags=tiff_tags(meaning),
     )
 
 
