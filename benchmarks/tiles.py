@@ -10,6 +10,7 @@ import subprocess
 import sys
 import tempfile
 import time
+import warnings
 from pathlib import Path
 
 import numpy as np
@@ -77,7 +78,7 @@ def parts_of(path: str, side: int):
         labels = zarr.open_array(path)
         yield from (labels[row : row + labels.chunks[0]] for row in range(0, side, labels.chunks[0]))
     else:
-        with rasterio.open(path) as file:
+        with warnings.catch_warnings(action="ignore"), rasterio.open(path) as file:  # it has no georeference
             yield from (file.read(1, window=((row, min(row + 512, side)), (0, side))) for row in range(0, side, 512))
 
 

@@ -102,11 +102,18 @@ def test_a_cluster_without_workers_is_announced_and_its_loss_is_one_line(tmp_pat
     assert [path.name for path in tmp_path.iterdir()] == ["a.png"]
 
 
+def test_a_cluster_writes_the_same_tiff_and_table(client, tmp_path):
+    for name, runner in {"a": None, "b": client}.items():
+        options = {"regions": tmp_path / f"{name}.csv", "tile_size": 200, "method": "flic", "client": runner}
+        sspx.segment_tiled(PHOTO[:200], 200, tmp_path / f"{name}.tif", **options)
+    for suffix in ("tif", "csv"):
+        assert (tmp_path / f"a.{suffix}").read_bytes() == (tmp_path / f"b.{suffix}").read_bytes()
+
+
 def test_tiles_survive_a_killed_worker(client, tmp_path):
     np.save(tmp_path / "a.npy", PHOTO)
     options = {"tile_size": 90, "method": "flic"}
-    # This comes first, so that the workers need not compile.
-    expected = sspx.segment_tiled(PHOTO, 900, tmp_path / "b.zarr", regions=tmp_path / "b.csv", **options)
+    expected = sspx.segment_tiled(PHOTO, 900, tmp_path / "b.zarr", **options)  # first, so workers need not compile
     victims, killed = list(client.run(os.getpid).values()), []
 
     def kill_one_midway(share):
@@ -114,11 +121,8 @@ def test_tiles_survive_a_killed_worker(client, tmp_path):
             killed.append(victims[0])
             os.kill(victims[0], signal.SIGKILL)
 
-    options |= {"client": client, "regions": tmp_path / "a.csv"}
-    for name in ("a.zarr", "a.tif"):
-        found = sspx.segment_tiled(
-            tmp_path / "a.npy", 900, tmp_path / name, progress=kill_one_midway, overwrite=True, **options
-        )
-        assert killed
-        np.testing.assert_array_equal(found, expected)
-        assert (tmp_path / "a.csv").read_bytes() == (tmp_path / "b.csv").read_bytes()
+    found = sspx.segment_tiled(
+        tmp_path / "a.npy", 900, tmp_path / "a.zarr", client=client, progress=kill_one_midway, **options
+    )
+    assert killed
+    np.testing.assert_array_equal(found, expected)
