@@ -15,7 +15,7 @@ import sspx
 ROOT = Path(__file__).parent.parent
 
 
-@pytest.mark.parametrize("example", sorted(ROOT.glob("examples/*.py")), ids=lambda path: path.stem)
+@pytest.mark.parametrize("example", sorted(ROOT.glob("examples/**/*.py")), ids=lambda path: path.stem)
 def test_example_draws_its_figure(example, tmp_path, monkeypatch):
     monkeypatch.setattr(sys, "argv", [str(example), str(tmp_path / "figure.png")])
     runpy.run_path(str(example), run_name="__main__")
@@ -29,11 +29,8 @@ def blocks(page):
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
 
 
-@pytest.mark.parametrize(
-    "page", [p for p in PAGES if blocks(p) and p.stem != "experiments"], ids=lambda path: path.stem
-)
+@pytest.mark.parametrize("page", [page for page in PAGES if blocks(page)], ids=lambda path: path.stem)
 def test_page_runs(page, tmp_path, monkeypatch):
-    """experiments.md needs data sets and a cluster; the tests of tiles, scheduling and evaluation cover its calls."""
     monkeypatch.chdir(tmp_path)
     shutil.copy(Path(skimage.data.data_dir, "rocket.jpg"), "photo.jpg")
     names = {}
