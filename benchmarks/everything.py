@@ -1,8 +1,8 @@
-"""Seconds and peak memory of every public function on easy, large and awkward images.
+"""Time of the public functions on photographs and on awkward images, and their peak memory.
 
 python benchmarks/everything.py LARGE_PHOTO [FUNCTION ...]
 
-Memory is what NumPy and Python allocate beyond the arguments, in bytes per pixel.
+Memory is what NumPy and Python allocate beyond the arguments, on the large photograph.
 """
 
 import sys
@@ -19,15 +19,23 @@ import sspx
 from sspx.apps import closure, compression, saliency
 
 rows, cols = np.mgrid[:1000, :1000]
-IMAGES = {
+PHOTOGRAPHS = {
     "64×64": data.coffee()[100:164, 200:264],
-    "photograph": data.coffee(),
+    "600×400": data.coffee(),
     "large": sspx.read_image(sys.argv[1]),
+}
+AWKWARD = {
     "noise, 1 MP": np.random.default_rng(0).integers(0, 256, (1000, 1000, 3), dtype=np.uint8),
     "flat, 1 MP": np.full((1000, 1000, 3), 99, np.uint8),
     "lines, 1 MP": np.dstack([np.uint8(255) * ((np.hypot(rows, cols) % 23 > 1.5) & (cols % 57 > 0))] * 3),
     "1×100,000": np.resize(data.coffee(), (1, 100_000, 3)),
 }
+# speed.py, codec.py, saliency.py and closure.py time these on photographs.
+TIMED_ELSEWHERE = {
+    *("geodesic", "learned", "flic", "geodesic-paper", "flic-paper", "compress", "decompress"),
+    *("gbvs", "objects", "saliency.segment", "extract"),
+}
+TOO_SLOW_TO_TRACE = {"geodesic-paper", "compress"}
 
 
 def calls(image, folder):
@@ -64,29 +72,43 @@ def calls(image, folder):
     }
 
 
-def measure(call, pixels):
+def prepared(table, name):
+    """A function's call, with the file that it reads already written."""
+    if writer := {"read_image": "write_image", "decompress": "compress"}.get(name):
+        table[writer]()
+    return table[name]
+
+
+def milliseconds(call, image):
+    if image[..., 0].size < 10**6:
+        call()  # compile
     start = time.perf_counter()
     call()
-    seconds = time.perf_counter() - start
-    if pixels < 10**6 or seconds > 5:  # fixed costs swamp the figure, or a second run is too slow
-        return f"{seconds:9.3f}     "
+    return 1e3 * (time.perf_counter() - start)
+
+
+def bytes_per_pixel(call, image):
     tracemalloc.start()
     call()
     peak = tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()
-    return f"{seconds:9.3f}{peak / pixels:5.0f}"
+    return peak / image[..., 0].size
+
+
+def report(title, images, measure, names, tables):
+    print(f"\n{title:20}" + "".join(f"{kind:>14}" for kind in images))
+    for name in names:
+        values = [measure(prepared(tables[kind], name), image) for kind, image in images.items()]
+        print(f"{name:20}" + "".join(f"{value:14,.1f}" for value in values), flush=True)
 
 
 warnings.simplefilter("ignore", closure.NoFigureWarning)
 with tempfile.TemporaryDirectory() as scratch:
-    tables = [(calls(image, Path(scratch)), image[..., 0].size) for image in IMAGES.values()]
-    print(f"{'seconds, bytes/px':20}" + "".join(f"{name:>14}" for name in IMAGES))
-    for name in sys.argv[2:] or tables[0][0]:
-        cells = []
-        for table, pixels in tables:
-            if name in ("read_image", "decompress"):
-                table["write_image" if name == "read_image" else "compress"]()
-            if pixels < 10**6:
-                table[name]()  # compile
-            cells.append(measure(table[name], pixels))
-        print(f"{name:20}" + "".join(cells), flush=True)
+    tables = {kind: calls(image, Path(scratch)) for kind, image in (PHOTOGRAPHS | AWKWARD).items()}
+    names = sys.argv[2:] or list(tables["large"])
+    for name in names:
+        prepared(tables["600×400"], name)()  # compile
+    report("ms on photographs", PHOTOGRAPHS, milliseconds, [n for n in names if n not in TIMED_ELSEWHERE], tables)
+    report("ms, awkward images", AWKWARD, milliseconds, names, tables)
+    traced = [name for name in names if name not in TOO_SLOW_TO_TRACE]
+    report("bytes per pixel", {"large": PHOTOGRAPHS["large"]}, bytes_per_pixel, traced, tables)

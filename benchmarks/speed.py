@@ -1,10 +1,9 @@
-"""The engine's time against size, count, workers and kind of input, and its memory.
+"""The engine's time against size, count, workers and kind of input.
 
 python benchmarks/speed.py BSDS_FOLDER LARGE_PHOTO
 """
 
 import sys
-import tracemalloc
 from functools import partial
 from pathlib import Path
 
@@ -40,14 +39,6 @@ def table(title, columns, rows):
         print(f"{name:26}" + "".join(f"{value:17.2f}" for value in values), flush=True)
 
 
-def peak_bytes(call):
-    tracemalloc.start()
-    call()
-    peak = tracemalloc.get_traced_memory()[1]
-    tracemalloc.stop()
-    return peak
-
-
 for method in OURS.values():
     assert len(np.unique(method(photos[0], 400))) == 400
 
@@ -62,26 +53,21 @@ table("ms by count, 1920×1080", counts, rows)
 rows = []
 for name, method in FAST.items():
     one, two = (milliseconds(method, [large], 10_000, workers=workers) for workers in (1, 2))
-    peaks = [
-        peak_bytes(partial(method, image, count)) / (image.size / 3)
-        for image, count in ((full_hd, 2000), (large, 10_000))
-    ]
-    rows.append((name, [one / two, *peaks]))
-table("", ("gain of 2 workers", "bytes/px, 2 MP", "bytes/px, large"), rows)
+    rows.append((name, [one / two]))
+table("large, 10000", ["gain of 2 workers"], rows)
 
 KINDS = {
-    "RGB": (full_hd, {}),
     "masked": (full_hd, {"mask": disc}),
     "grey": (full_hd[..., 1].copy(), {}),
     "RGBA": (np.dstack([full_hd, disc * np.uint8(255)]), {}),
     "float32": (full_hd / np.float32(255), {}),
     "30 bands, uint16": (np.tile(full_hd, 10) * np.uint16(16), {}),
 }
-rows = [
-    (kind, [milliseconds(OURS[n], [image], 2000, **o) for n in ("flic", "geodesic")])
-    for kind, (image, o) in KINDS.items()
-]
-table("ms by input, 1920×1080", ("flic", "geodesic"), rows)
+rows = []
+for name in ("flic", "geodesic"):
+    rgb = milliseconds(OURS[name], [full_hd], 2000)
+    rows.append((name, [milliseconds(OURS[name], [image], 2000, **options) / rgb for image, options in KINDS.values()]))
+table("time relative to RGB", KINDS, rows)
 
 nested = best_seconds(lambda: sspx.segment_nested(photos[0], (50, 100, 200, 400)))
 print(f"\nFour nested counts take {nested / best_seconds(lambda: sspx.segment(photos[0], 400)):.2f} times one.")
