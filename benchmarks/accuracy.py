@@ -8,7 +8,6 @@ from itertools import product
 from pathlib import Path
 
 import numpy as np
-from matplotlib.figure import Figure
 from peers import OURS, PEERS
 from scipy.ndimage import gaussian_filter, zoom
 
@@ -56,7 +55,7 @@ for (how, degrade), name in product(DEGRADATIONS.items(), ("geodesic, learned", 
     print(f"{how:18}{name:20}{np.mean(scores):.4f}")
 
 if len(sys.argv) > 2:
-    ax = Figure(figsize=(7, 4.6), layout="constrained").subplots()
+    ax = sspx.plots.blank_figure(7, 4.6).subplots()
     for name, curve in curves.items():
         ax.semilogx(*curve, "o-" if name in OURS else ".--", label=name)
     ax.set(xlabel="superpixels", ylabel="achievable segmentation accuracy", xlim=(90, 1700), ylim=(0.91, 0.98))

@@ -10,7 +10,6 @@ import sys
 from pathlib import Path
 
 import numpy as np
-from matplotlib.figure import Figure
 from skimage import data, segmentation
 
 import sspx
@@ -31,7 +30,7 @@ else:
     cat, rocket = (saliency.resize(i, horse.shape) for i in (data.chelsea(), data.rocket()))
     cases = [(np.where(horse[..., None], coat, back), horse) for coat, back in ((cat, rocket), (rocket, cat))]
 
-figure = Figure(figsize=(9, 3.4), layout="constrained")
+figure = sspx.plots.blank_figure(9, 3.4)
 by_count, by_solutions = figure.subplots(1, 2, sharey=True)
 for name, method in METHODS.items():
     counts = np.zeros((len(cases), len(COUNTS)))  # SLIC does not give the count that it is asked for

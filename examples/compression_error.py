@@ -4,7 +4,6 @@ import sys
 from pathlib import Path
 
 import numpy as np
-from matplotlib.figure import Figure
 from skimage import data
 from skimage.segmentation import slic
 
@@ -24,7 +23,7 @@ if len(sys.argv) > 2:
 else:
     images = [data.astronaut()[::2, ::2], data.chelsea()[::2, ::2]]
 
-figure = Figure(figsize=(6, 4), layout="constrained")
+figure = sspx.plots.blank_figure(6, 4)
 axes = figure.add_subplot(xlabel="superpixels", ylabel="root-mean-square error of the quadratics")
 for name, segment in METHODS.items():
     points = np.zeros((len(COUNTS), 2))

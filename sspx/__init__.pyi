@@ -48,6 +48,7 @@ from .scheduling import run_each as run_each
 from .segmentation import segment as segment
 from .segmentation import segment_nested as segment_nested
 from .staging import Staging as Staging
+from .summaries import summarise as summarise
 from .tables import region_table as region_table
 from .tables import write_table as write_table
 from .tiles.segmentation import segment_tiled as segment_tiled

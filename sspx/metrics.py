@@ -5,6 +5,8 @@ Pixels whose label or truth is negative are left out, and so are those that a Nu
 be (H, W) or a volume's (D, H, W).
 """
 
+from __future__ import annotations
+
 from collections.abc import Iterator
 from typing import NamedTuple
 

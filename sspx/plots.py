@@ -1,5 +1,7 @@
 """Pictures of superpixels: as RGB arrays, and on matplotlib axes."""
 
+from __future__ import annotations
+
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -184,7 +186,7 @@ def draw_slices(
     return np.hstack(pictures)[:, :-_SLICE_GAP]
 
 
-def show(image: Drawable, *, ax: "Axes | None" = None, title: str = "") -> "Axes":
+def show(image: Drawable, *, ax: Axes | None = None, title: str = "") -> Axes:
     """Show any image on `ax`, by default pyplot's current axes, with no ticks. The title is plain text.
 
     Examples
@@ -203,7 +205,7 @@ def show(image: Drawable, *, ax: "Axes | None" = None, title: str = "") -> "Axes
     return ax
 
 
-def boundaries(image: Drawable, labels: ArrayLike, *, ax: "Axes | None" = None, title: str = "") -> "Axes":
+def boundaries(image: Drawable, labels: ArrayLike, *, ax: Axes | None = None, title: str = "") -> Axes:
     """Show the superpixels' borders over the image.
 
     Examples
@@ -215,7 +217,7 @@ def boundaries(image: Drawable, labels: ArrayLike, *, ax: "Axes | None" = None, 
     return show(draw_boundaries(image, labels), ax=ax, title=title)
 
 
-def mean_colours(image: Drawable, labels: ArrayLike, *, ax: "Axes | None" = None, title: str = "") -> "Axes":
+def mean_colours(image: Drawable, labels: ArrayLike, *, ax: Axes | None = None, title: str = "") -> Axes:
     """Show every superpixel in its mean colour.
 
     Examples
@@ -227,7 +229,7 @@ def mean_colours(image: Drawable, labels: ArrayLike, *, ax: "Axes | None" = None
     return show(draw_mean_colours(image, labels), ax=ax, title=title)
 
 
-def graph(image: Drawable, labels: ArrayLike, *, ax: "Axes | None" = None, title: str = "") -> "Axes":
+def graph(image: Drawable, labels: ArrayLike, *, ax: Axes | None = None, title: str = "") -> Axes:
     """Show the adjacency graph: a dot on each centroid, and links that darken as the border between them strengthens.
 
     Examples
@@ -247,24 +249,37 @@ def graph(image: Drawable, labels: ArrayLike, *, ax: "Axes | None" = None, title
     return ax
 
 
-def panels(rows: int, columns: int, shape: tuple[int, ...], *, width: float = 4) -> tuple["Figure", np.ndarray]:
+def blank_figure(width: float, height: float) -> Figure:
+    """An empty matplotlib figure of this size in inches.
+
+    It is unknown to pyplot, so it needs no display and no closing. A notebook shows it as a cell's last value.
+
+    Examples
+    --------
+    >>> blank_figure(6, 4).axes
+    []
+    """
+    from sspx.notebook_figure import NotebookFigure
+
+    return NotebookFigure(figsize=(width, height), layout="constrained")
+
+
+def panels(rows: int, columns: int, shape: tuple[int, ...], *, width: float = 4) -> tuple[Figure, np.ndarray]:
     """A figure and its (rows, columns) axes, sized for titled images of this shape, each `width` inches wide.
 
-    The figure is unknown to pyplot, so it needs no display and no closing.
+    The figure is a `blank_figure`.
 
     Examples
     --------
     >>> panels(2, 3, (400, 600))[1].shape
     (2, 3)
     """
-    from matplotlib.figure import Figure
-
     height = width * float(np.clip(shape[0] / shape[1], 0.25, 1.6)) + 0.3
-    figure = Figure(figsize=(columns * width, rows * height), layout="constrained")
+    figure = blank_figure(columns * width, rows * height)
     return figure, figure.subplots(rows, columns, squeeze=False)
 
 
-def save(figure: "Figure", path: PathLike, *, dpi: int = 130, **options: Any) -> None:
+def save(figure: Figure, path: PathLike, *, dpi: int = 130, **options: Any) -> None:
     """Write a figure atomically, in the format that the suffix names. The options are those of ``savefig``.
 
     Examples

@@ -1,5 +1,7 @@
 """`segment`: one call for every method, and the promises that they all keep."""
 
+from __future__ import annotations
+
 from collections.abc import Iterable
 from typing import Any
 

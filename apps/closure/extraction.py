@@ -1,5 +1,7 @@
 """Contour closure from end to end (Levinshtein, Sminchisescu and Dickinson, ECCV 2010; Wang et al., section 6.2)."""
 
+from __future__ import annotations
+
 import warnings
 from dataclasses import replace
 from typing import TYPE_CHECKING
@@ -79,7 +81,7 @@ def extract(
 
 
 def solve(
-    graph: "nx.Graph",
+    graph: nx.Graph,
     *,
     n_figures: int = 10,
     method: str = "salient",
@@ -122,7 +124,7 @@ def solve(
     return _solve(graph, n_figures, method, as_hints(picture, inside, outside, box), refine)
 
 
-def _solve(graph: "nx.Graph", n_figures: int, method: str, hints: Hints, refine: bool) -> list[Figure]:
+def _solve(graph: nx.Graph, n_figures: int, method: str, hints: Hints, refine: bool) -> list[Figure]:
     superpixels = superpixels_of(graph)
     evidence, model = superpixels.evidence, superpixels.evidence.analysis.model
     problem, rows, saliency, length = read_graph(graph)

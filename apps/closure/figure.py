@@ -1,9 +1,12 @@
 """One answer of contour closure, and the forms that its outline takes."""
 
+from __future__ import annotations
+
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from functools import cached_property
 
+import imagecodecs
 import numpy as np
 from numpy.typing import ArrayLike
 
@@ -13,12 +16,14 @@ from sspx.apps.closure.outline.finishing import Finisher
 from sspx.apps.closure.outline.patching import as_alpha
 from sspx.apps.closure.outline.polygons import OPAQUE, trace_polygons
 from sspx.apps.closure.ranking import Marks
-from sspx.apps.saliency import Box
+from sspx.apps.saliency import Box, fit_shape
+
+PREVIEW_PIXELS = 200_000  # of a figure in a notebook or on a contact sheet
 
 
 @dataclass(frozen=True, eq=False)
 class Figure:
-    """A candidate for the foreground.
+    """A candidate for the foreground: "figure" as in figure and ground.
 
     The arrays of the image's size are made on first use, so that ten figures of a large photograph cost no more than
     the ones you look at.
@@ -32,7 +37,7 @@ class Figure:
     score
         From 0 to 1: its F-measure against the saliency, as revised by any hints.
     confidence
-        From 0 to 1: the F-measure that it expects against a person's outline. Check a batch's lowest first.
+        From 0 to 1: a prediction of its F-measure against a person's outline. In a batch, review the lowest first.
     shape
         The image's (H, W).
     """
@@ -46,13 +51,20 @@ class Figure:
     _sketch: np.ndarray = field(repr=False)  # the opacity in that window, at the working size
     _finish: Callable[[np.ndarray], np.ndarray] = field(repr=False)  # brings the sketch to the window's size
 
+    def __repr__(self) -> str:
+        return f"<Figure of {len(self.superpixels)} superpixels in {self.shape}, confidence {self.confidence:.2f}>"
+
+    def _repr_png_(self) -> bytes:
+        """What a notebook shows: the matte."""
+        return bytes(imagecodecs.png_encode(self.preview(fit_shape(self.shape, PREVIEW_PIXELS))))
+
     @classmethod
-    def of(cls, superpixels: np.ndarray, marks: Marks, sketch: np.ndarray, finisher: Finisher) -> "Figure":
+    def of(cls, superpixels: np.ndarray, marks: Marks, sketch: np.ndarray, finisher: Finisher) -> Figure:
         shape = finisher.hints.shape
         return cls(superpixels, *marks, shape, Box.whole(shape), sketch, finisher.finish)
 
     @classmethod
-    def from_alpha(cls, alpha: ArrayLike) -> "Figure":
+    def from_alpha(cls, alpha: ArrayLike) -> Figure:
         """A boolean mask or a uint8 opacity of your own, as a figure for the exports.
 
         It has no superpixels and no cost, and its score and confidence are 1.

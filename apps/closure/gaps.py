@@ -1,5 +1,7 @@
 """The gap graph: superpixels, and the length of each border that no image edge supports."""
 
+from __future__ import annotations
+
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
@@ -30,7 +32,7 @@ class Superpixels:
     border_length: np.ndarray
 
     @classmethod
-    def of(cls, evidence: Evidence, labels: ArrayLike | None = None) -> "Superpixels":
+    def of(cls, evidence: Evidence, labels: ArrayLike | None = None) -> Superpixels:
         scene, names = (evidence.scene(), None) if labels is None else _scene_with(evidence, labels)
         regions = scene.regions
         gaps = regions.border_length * (1 - evidence.analysis.separation(scene)) ** GAP_POWER
@@ -58,7 +60,7 @@ def gap_graph(
     edges: str | ArrayLike = "learned",
     saliency: ArrayLike | None = None,
     channel_axis: ChannelAxis = "last",
-) -> "nx.Graph":
+) -> nx.Graph:
     """The graph that `solve` cuts. Change its numbers, or remove nodes, before you solve it.
 
     Parameters
@@ -96,7 +98,7 @@ def gap_graph(
     return as_graph(superpixels, labels, saliency)
 
 
-def as_graph(superpixels: Superpixels, labels: ArrayLike | None, saliency: ArrayLike | None) -> "nx.Graph":
+def as_graph(superpixels: Superpixels, labels: ArrayLike | None, saliency: ArrayLike | None) -> nx.Graph:
     """The graph of some superpixels, with the user's own labels and saliency if there are any."""
     import networkx as nx
 
@@ -119,7 +121,7 @@ def as_graph(superpixels: Superpixels, labels: ArrayLike | None, saliency: Array
     return graph
 
 
-def superpixels_of(graph: "nx.Graph") -> Superpixels:
+def superpixels_of(graph: nx.Graph) -> Superpixels:
     """What `gap_graph` left on a graph."""
     superpixels = getattr(graph, "graph", {}).get("superpixels")
     if not isinstance(superpixels, Superpixels):
@@ -128,7 +130,7 @@ def superpixels_of(graph: "nx.Graph") -> Superpixels:
     return superpixels
 
 
-def read_graph(graph: "nx.Graph") -> tuple[Problem, np.ndarray, np.ndarray, np.ndarray]:
+def read_graph(graph: nx.Graph) -> tuple[Problem, np.ndarray, np.ndarray, np.ndarray]:
     """A gap graph, as the user left it: the problem, the nodes' rows and saliencies, and the borders' lengths."""
     rows = {name: row for row, name in enumerate(superpixels_of(graph).names.tolist())}
     if unknown := [node for node in graph if node not in rows]:

@@ -1,15 +1,19 @@
 """Selecting an object click by click."""
 
+from __future__ import annotations
+
 import copy
 from dataclasses import replace
 from typing import NamedTuple
 
+import imagecodecs
 import numpy as np
 from numpy.typing import ArrayLike
 
 import sspx
 from sspx.apps.closure import clicks, ranking
 from sspx.apps.closure.evidence import Evidence
+from sspx.apps.closure.exports.sheets import draw_figure, thumbnail
 from sspx.apps.closure.extraction import solve
 from sspx.apps.closure.figure import Figure
 from sspx.apps.closure.gaps import Superpixels, as_graph
@@ -63,9 +67,16 @@ class Selection:
         self._undone: list[_Step] = []
         self._figure: Figure | None = None
 
+    def __repr__(self) -> str:
+        return f"<Selection in {self._picture.shape}; steps to undo: {len(self._done) - 1}>"
+
+    def _repr_png_(self) -> bytes:
+        """What a notebook shows: the image, with the figure outlined."""
+        return bytes(imagecodecs.png_encode(draw_figure(thumbnail(self._picture.pixels), self.figure)))
+
     @property
     def figure(self) -> Figure:
-        """The selection as it stands. It may be empty."""
+        """The current figure. It may be empty."""
         if self._figure is None:
             self._figure = self._draw(self._done[-1])
         return self._figure
@@ -91,7 +102,7 @@ class Selection:
         small = hints.scaled(last.evidence.analysis.shape)
         return self._take(_Step(hints, *clicks.select(last.evidence, small, close_up)))
 
-    def branch(self, start: ArrayLike | None = None) -> "Selection":
+    def branch(self, start: ArrayLike | None = None) -> Selection:
         """Another selection in the same image, which is not analysed again. It has no steps to undo.
 
         Parameters

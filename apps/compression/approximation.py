@@ -1,5 +1,7 @@
 """One unquantised quadratic per superpixel and channel: section 6.1 of Wang et al."""
 
+from __future__ import annotations
+
 import numpy as np
 from numpy.typing import ArrayLike
 

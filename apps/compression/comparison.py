@@ -105,8 +105,6 @@ def compare(
     >>> [line.get_label() for line in figure.axes[0].lines]
     ['sspx', 'AVIF', 'JPEG XL', 'WebP', 'JPEG']
     """
-    from matplotlib.figure import Figure
-
     picture = _as_8_bit(image)
     n_pixels = picture.shape[0] * picture.shape[1]
     report = progress or (lambda fraction: None)
@@ -126,7 +124,7 @@ def compare(
         report(0.5 + done / len(PEERS) / 2)
         curves[name], shown[name] = peer_curve(picture, name, tune), _best_within(picture, name, budget, tune)
 
-    figure = Figure(figsize=(12.5, 7.5), layout="constrained")
+    figure = sspx.plots.blank_figure(12.5, 7.5)
     grid = figure.add_gridspec(2, 1 + len(shown), height_ratios=(2, 1))
     axes = figure.add_subplot(
         grid[0, :], xscale="log", xlabel="bytes", ylabel="PSNR (dB)" if tune == "psnr" else "SSIM"

@@ -1,5 +1,7 @@
 """`compress`: checking its arguments, and handing them to the encoder."""
 
+from __future__ import annotations
+
 import math
 import numbers
 from collections.abc import Callable, Mapping

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+import sspx
 from sspx.apps.compression.decoding import header_of, open_file, users_sections
 from sspx.apps.compression.format.container.file_header import Coding
 from sspx.apps.compression.format.container.framing import Envelope, open_tile, unpack
@@ -58,6 +59,9 @@ class Description:
     has_alpha: bool
     no_data: float | None
     n_tiles: int
+
+    def __repr__(self) -> str:
+        return sspx.summarise(self)
 
 
 def read_metadata(data: bytes, *, partial: bool = False) -> dict[str, bytes]:

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+import sspx
 from sspx.apps.compression.decoding import DEFAULT_MAX_PIXELS, check_pixels, open_file, pixel_bytes
 from sspx.apps.compression.format.container.file_header import Coding, FileHeader
 from sspx.apps.compression.format.container.framing import Tile, open_tile, unpack
@@ -41,6 +42,9 @@ class Model:
     regions: np.ndarray
     origins: np.ndarray
     coefficients: np.ndarray
+
+    def __repr__(self) -> str:
+        return sspx.summarise(self)
 
     def render(self) -> np.ndarray:
         """The quadratics alone, with hard edges and no residual, as float64 (H, W, C)."""

@@ -4,6 +4,7 @@ from typing import NamedTuple, Protocol
 
 import numpy as np
 
+import sspx
 from sspx.apps.saliency.boxes import Box
 from sspx.apps.saliency.pictures import Picture
 from sspx.apps.saliency.scene import Scene
@@ -20,12 +21,18 @@ class Prompts(NamedTuple):
     previous: np.ndarray | None = None  # (h, w) bool: the figure that the user is correcting
     latest: np.ndarray = NO_POINTS  # the points that correct it
 
+    def __repr__(self) -> str:
+        return sspx.summarise(self)
+
 
 class Estimate(NamedTuple):
     """A model's answer: maps of the chance that each pixel belongs to the subject."""
 
     chance: np.ndarray  # (h, w) float32, of the analysis's shape
     alternatives: np.ndarray  # (k, rows, cols), of any size: hypotheses for an ambiguous picture
+
+    def __repr__(self) -> str:
+        return sspx.summarise(self)
 
 
 class Analysis(Protocol):

@@ -1,5 +1,7 @@
 """Where people look, learned from their fixations."""
 
+from __future__ import annotations
+
 from pathlib import Path
 
 import numpy as np

@@ -1,5 +1,7 @@
 """Where people look: Graph-Based Visual Saliency (Harel, Koch and Perona, NIPS 2006)."""
 
+from __future__ import annotations
+
 from collections.abc import Iterator
 
 import numpy as np

@@ -1,5 +1,7 @@
 """Choosing between the two models."""
 
+from __future__ import annotations
+
 import warnings
 from functools import cache
 

@@ -20,6 +20,9 @@ class Picture(NamedTuple):
     pixels: np.ndarray  # (H, W, C) uint8, without alpha
     visible: np.ndarray | None  # (H, W) bool; False where the image is clear or masked
 
+    def __repr__(self) -> str:
+        return sspx.summarise(self)
+
     @property
     def shape(self) -> tuple[int, int]:
         return self.pixels.shape[0], self.pixels.shape[1]

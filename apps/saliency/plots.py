@@ -1,5 +1,7 @@
 """What saliency does to the velocity and to the superpixels (Wang et al., Fig. 21)."""
 
+from __future__ import annotations
+
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -19,7 +21,7 @@ PANEL_PIXELS = 500_000  # larger images are shrunk first: a panel shows no more
 
 def plot_weighting(
     image: ArrayLike, n_segments: int = 400, *, saliency: ArrayLike | None = None, strength: float = STRENGTH
-) -> "matplotlib.figure.Figure":
+) -> matplotlib.figure.Figure:
     """The image and its saliency, with the velocity and the superpixels before and after Eq. 30.
 
     The arguments are those of `segment`.

@@ -1,5 +1,7 @@
 """A small copy of the image cut into superpixels, and how likely each of their borders is to separate two things."""
 
+from __future__ import annotations
+
 from pathlib import Path
 from typing import NamedTuple
 
@@ -21,10 +23,13 @@ class Scene(NamedTuple):
     lab: np.ndarray  # (h, w, C)
     edges: np.ndarray  # (h, w)
     labels: np.ndarray  # (h, w), numbered from 0; −1 joins no superpixel
-    regions: "sspx.Regions"  # with the means of `lab`
+    regions: sspx.Regions  # with the means of `lab`
     edge_kind: str  # which fitted model suits `edges`: "gradient" or "learned"
 
-    def relabelled(self, labels: np.ndarray) -> "Scene":
+    def __repr__(self) -> str:
+        return sspx.summarise(self)
+
+    def relabelled(self, labels: np.ndarray) -> Scene:
         """The same scene with other superpixels."""
         return self._replace(labels=labels, regions=sspx.measure_regions(self.lab, labels, edges=self.edges))
 

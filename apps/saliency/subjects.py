@@ -1,5 +1,7 @@
 """Which region is the thing: a saliency map of whole objects."""
 
+from __future__ import annotations
+
 import numpy as np
 from numpy.typing import ArrayLike
 

@@ -1,5 +1,7 @@
 """Superpixels that are smaller where the image is salient (Wang et al., section 5.3.2)."""
 
+from __future__ import annotations
+
 from typing import Any
 
 import numpy as np

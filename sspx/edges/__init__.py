@@ -1,5 +1,7 @@
 """Edge maps: the paper's gradient measure, a learned detector, a blend of the two, or the user's own."""
 
+from __future__ import annotations
+
 import numpy as np
 from numpy.typing import ArrayLike
 

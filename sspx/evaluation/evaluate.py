@@ -54,6 +54,15 @@ class Evaluation(NamedTuple):
 
     scores: list[Score]
 
+    def __repr__(self) -> str:
+        """The means, as a table."""
+        width = max(map(len, ["method", *(score.method for score in self.scores)]))
+        lines = [f"{'method':<{width}}  superpixels  under-segmentation  boundary recall     ASA"]
+        for mean in self.means():
+            scores = f"{mean.undersegmentation_error:18.4f}  {mean.boundary_recall:15.4f}"
+            lines.append(f"{mean.method:<{width}}  {mean.n_segments:11.0f}  {scores}  {mean.achievable_accuracy:.4f}")
+        return "\n".join(lines)
+
     def means(self) -> list[Score]:
         """The mean over the images for each method and setting, by rising count. Its `image` is "mean"."""
         groups: dict[str, dict[str, list[Any]]] = defaultdict(lambda: defaultdict(list))

@@ -1,5 +1,7 @@
 """Writing label maps and stacks of them, and reading the human segmentations of BSDS."""
 
+from __future__ import annotations
+
 import contextlib
 from collections.abc import Callable, Iterator
 from dataclasses import replace

@@ -1,5 +1,7 @@
 """The mask that a no-data value stands for."""
 
+from __future__ import annotations
+
 import numpy as np
 from numpy.typing import ArrayLike
 

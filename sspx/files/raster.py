@@ -6,6 +6,7 @@ import numpy as np
 
 from sspx.files import colour
 from sspx.files.meaning import Cicp, Meaning, alpha_by_count
+from sspx.summaries import summarise
 
 
 @dataclass(frozen=True, eq=False)
@@ -29,6 +30,9 @@ class Raster:
 
     samples: np.ndarray
     meaning: Meaning
+
+    def __repr__(self) -> str:
+        return summarise(self)
 
     def valid(self) -> np.ndarray | None:
         """Which pixels hold data, as (H, W) booleans, or None if all do."""

@@ -1,5 +1,7 @@
 """Arrays and their meaning to image files, refusing what a format cannot hold."""
 
+from __future__ import annotations
+
 from dataclasses import replace
 from pathlib import Path
 from types import SimpleNamespace

@@ -1,5 +1,7 @@
 """The density D of Eq. 2: what it costs a front to cross a pixel. The velocity is its reciprocal (Eq. 9)."""
 
+from __future__ import annotations
+
 import numpy as np
 from numpy.typing import ArrayLike
 

@@ -21,6 +21,7 @@ from sspx.regions.connectivity import fill_unlabelled
 from sspx.regions.merging import relabel
 from sspx.regions.statistics import region_graph
 from sspx.request import Request
+from sspx.summaries import summarise
 
 T_SHIFT = 2.0  # pixels: a centre that moves less is stable (Eq. 24)
 _MAX_SPLIT_SHARE = 0.3  # the share of N that may be split off in a round, so that centres settle in between
@@ -34,6 +35,9 @@ class Round(NamedTuple):
     centres: np.ndarray  # (n, 2), as (row, col)
     frozen: np.ndarray  # (n,) bool: kept from the round before
     energy: float  # Eq. 8
+
+    def __repr__(self) -> str:
+        return summarise(self)
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -4,6 +4,8 @@ Colour becomes CIELAB. Grey, alpha and spectral bands go onto the scale of its l
 `compactness` suits them all.
 """
 
+from __future__ import annotations
+
 from typing import NamedTuple
 
 import numpy as np

@@ -1,5 +1,7 @@
 """The input gate: every array that a user brings is checked and converted here, once."""
 
+from __future__ import annotations
+
 import numbers
 from collections.abc import Iterator
 from typing import Any, Literal, TypeGuard
@@ -127,7 +129,7 @@ def used_pixels(mask: ArrayLike | None, shape: tuple[int, ...], hidden: np.ndarr
     return None if used is None or used.all() else used
 
 
-def is_masked_array(array: object) -> TypeGuard["np.ma.MaskedArray"]:
+def is_masked_array(array: object) -> TypeGuard[np.ma.MaskedArray]:
     """The first test spares other arrays the import of numpy.ma."""
     return hasattr(array, "mask") and isinstance(array, np.ma.MaskedArray)
 

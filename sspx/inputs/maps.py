@@ -1,5 +1,7 @@
 """Maps that go with an image, such as edges, importance and saliency: checking, scaling and resizing them."""
 
+from __future__ import annotations
+
 import numpy as np
 from numpy.typing import ArrayLike
 

@@ -1,5 +1,7 @@
 """Regions as GeoJSON (RFC 7946)."""
 
+from __future__ import annotations
+
 import itertools
 import json
 import math

@@ -5,6 +5,8 @@ from typing import NamedTuple
 
 import numpy as np
 
+from sspx.summaries import summarise
+
 
 class Polygon(NamedTuple):
     """One 4-connected piece of a region or of a figure.
@@ -16,6 +18,9 @@ class Polygon(NamedTuple):
 
     outline: np.ndarray
     holes: list[np.ndarray]
+
+    def __repr__(self) -> str:
+        return summarise(self)
 
 
 def assemble_polygons(pieces: Iterable[Iterable[np.ndarray]]) -> list[Polygon]:

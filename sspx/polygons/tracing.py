@@ -1,5 +1,7 @@
 """From a label image to polygons that cover it, with no gap and no overlap."""
 
+from __future__ import annotations
+
 from collections import defaultdict
 
 import numpy as np

@@ -1,5 +1,7 @@
 """`propagate`: from a few marks, or many unreliable ones, to a class for every pixel."""
 
+from __future__ import annotations
+
 import numbers
 
 import numpy as np

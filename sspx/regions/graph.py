@@ -1,5 +1,7 @@
 """The regions as a networkx graph."""
 
+from __future__ import annotations
+
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -21,7 +23,7 @@ def adjacency_graph(
     edges: str | ArrayLike | None = None,
     mask: ArrayLike | None = None,
     channel_axis: gate.ChannelAxis = "last",
-) -> "networkx.Graph":
+) -> networkx.Graph:
     """The graph of adjacent regions, as a `skimage.graph.RAG`. The arguments are those of `measure_regions`.
 
     Nodes are the labels, with ``area``, ``centroid``, ``mean``, ``box`` and ``frame_length``. Edges have ``length``,

@@ -1,5 +1,7 @@
 """A table of the regions of any label image or volume."""
 
+from __future__ import annotations
+
 from typing import NamedTuple
 
 import numpy as np
@@ -11,6 +13,7 @@ from sspx.inputs import gate
 from sspx.inputs.labelled import as_labelled_image, as_spacing
 from sspx.regions import statistics
 from sspx.regions.volume_statistics import volume_graph
+from sspx.summaries import summarise
 
 
 class Regions(NamedTuple):
@@ -41,6 +44,9 @@ class Regions(NamedTuple):
     edge_index: np.ndarray
     border_length: np.ndarray
     border_strength: np.ndarray
+
+    def __repr__(self) -> str:
+        return summarise(self)
 
     def both_ways(self) -> np.ndarray:
         """(2, 2E) `edge_index` followed by its reverse, which is how PyTorch Geometric wants an undirected graph."""

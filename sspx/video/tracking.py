@@ -1,5 +1,7 @@
 """`segment_video`: move the superpixels, fit them to the next frame, and keep their labels."""
 
+from __future__ import annotations
+
 from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 

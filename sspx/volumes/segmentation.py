@@ -1,5 +1,7 @@
 """`segment_volume`: the promises of `segment`, in three dimensions."""
 
+from __future__ import annotations
+
 import numpy as np
 from numpy.typing import ArrayLike
 

@@ -66,9 +66,6 @@ def evaluate(
         for mean in result.means():
             say_json("evaluate", settings, **mean._asdict())
         return
-    width = max(map(len, ["method", *methods]))
-    say(f"{'method':<{width}}  superpixels  under-segmentation  boundary recall     ASA")
-    for mean in result.means():
-        scores = f"{mean.undersegmentation_error:18.4f}  {mean.boundary_recall:15.4f}  {mean.achievable_accuracy:.4f}"
-        say(f"{mean.method:<{width}}  {mean.n_segments:11.0f}  {scores}")
+    for line in repr(result).splitlines():
+        say(line)
     say(f"{table}, {plot}: {len({score.image for score in result.scores})} images")

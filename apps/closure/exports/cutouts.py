@@ -1,5 +1,7 @@
 """A figure with its own colours, on nothing or on a new background."""
 
+from __future__ import annotations
+
 from collections.abc import Sequence
 
 import numpy as np

@@ -1,5 +1,7 @@
 """The ranked figures, side by side."""
 
+from __future__ import annotations
+
 import math
 from collections.abc import Sequence
 from typing import TYPE_CHECKING
@@ -8,18 +10,17 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 import sspx
-from sspx.apps.closure.figure import Figure
+from sspx.apps.closure.figure import PREVIEW_PIXELS, Figure
 from sspx.apps.saliency import Picture, as_picture, fit_shape
 
 if TYPE_CHECKING:
     import matplotlib.figure
 
 COLUMNS = 5
-PANEL_PIXELS = 200_000
 VEIL = 0.7  # how far the background fades to white
 
 
-def contact_sheet(image: ArrayLike | Picture, figures: Sequence[Figure]) -> "matplotlib.figure.Figure":
+def contact_sheet(image: ArrayLike | Picture, figures: Sequence[Figure]) -> matplotlib.figure.Figure:
     """One panel for each figure, in order, with the background veiled and the outline drawn.
 
     Examples
@@ -32,13 +33,22 @@ def contact_sheet(image: ArrayLike | Picture, figures: Sequence[Figure]) -> "mat
     image = as_picture(image, channel_axis=-1).pixels
     if not figures or any(figure.shape != image.shape[:2] for figure in figures):
         raise sspx.ArgumentError("figures", f"has {len(figures)} entries; pass figures of this {image.shape} image")
-    picture = sspx.resize(sspx.plots.as_rgb(image), fit_shape(image.shape, PANEL_PIXELS))
+    picture = thumbnail(image)
     sheet, axes = sspx.plots.panels(math.ceil(len(figures) / COLUMNS), min(len(figures), COLUMNS), image.shape, width=3)
     for rank, (ax, figure) in enumerate(zip(axes.flat, figures, strict=False), 1):
-        alpha = figure.preview(picture.shape) / 255
-        veiled = (picture + VEIL * (1 - alpha[..., None]) * (255 - picture)).astype(np.uint8)
-        outlined = sspx.plots.draw_boundaries(veiled, alpha >= 0.5, colour=(0, 120, 255), width=2)
-        sspx.plots.show(outlined, ax=ax, title=f"{rank}: confidence {figure.confidence:.2f}")
+        sspx.plots.show(draw_figure(picture, figure), ax=ax, title=f"{rank}: confidence {figure.confidence:.2f}")
     for ax in axes.flat[len(figures) :]:
         ax.remove()
     return sheet
+
+
+def thumbnail(image: np.ndarray) -> np.ndarray:
+    """A small RGB copy to draw figures on."""
+    return sspx.resize(sspx.plots.as_rgb(image), fit_shape(image.shape, PREVIEW_PIXELS))
+
+
+def draw_figure(picture: np.ndarray, figure: Figure) -> np.ndarray:
+    """A `thumbnail` with the background faded and the figure outlined."""
+    alpha = figure.preview(picture.shape) / 255
+    veiled = (picture + VEIL * (1 - alpha[..., None]) * (255 - picture)).astype(np.uint8)
+    return sspx.plots.draw_boundaries(veiled, alpha >= 0.5, colour=(0, 120, 255), width=2)

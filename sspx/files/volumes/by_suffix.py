@@ -1,5 +1,7 @@
 """Reading a volume or its mask, and writing its labels, in the format that a file's name gives."""
 
+from __future__ import annotations
+
 from pathlib import Path
 
 import numpy as np

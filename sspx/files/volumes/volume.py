@@ -8,6 +8,7 @@ import numpy as np
 
 from sspx.files.readers.decoding import RefusalError
 from sspx.inputs import gate
+from sspx.summaries import summarise
 
 # The units of length that files name, in micrometres.
 MICROMETRES = {"Å": 1e-4, "nm": 1e-3, "µm": 1.0, "mm": 1e3, "cm": 1e4, "inch": 25400.0, "m": 1e6}
@@ -42,6 +43,9 @@ class Volume:
     unit: str | None = None
     nifti_header: Any = None
     is_ome: bool = False
+
+    def __repr__(self) -> str:
+        return summarise(self)
 
     @property
     def shape(self) -> tuple[int, ...]:
