@@ -51,7 +51,7 @@ def segment(
     edges : "gradient", "learned", "blended" or (H, W) array
         What stops the fronts of the geodesic methods; see `edge_map`.
     mask : (H, W) bool, optional
-        True where pixels count. The others get ``start_label - 1`` and may hold anything, NaN too. So do the
+        True on the pixels to segment. Others get ``start_label - 1`` and may hold anything, NaN too. So do the
         pixels that a NumPy masked array hides.
     compactness
         From 0, for outlines that hug every change of colour, to about 100, for nearly square cells.
@@ -77,7 +77,7 @@ def segment(
     ------
     ArgumentError
         For NaN in an unmasked pixel, more segments than pixels, more islands in the mask than segments, or an
-        option that the method cannot honour.
+        option that the method does not support.
 
     Examples
     --------

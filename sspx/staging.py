@@ -72,7 +72,7 @@ class Staging:
         self._cleanup.close()
 
     def draft(self, output: PathLike) -> Path:
-        """Where to write an output. It has the output's own name."""
+        """The temporary path at which to write an output. It has the output's own file name."""
         path = self._workspace / Path(output).relative_to(self._folder)
         path.parent.mkdir(parents=True, exist_ok=True)
         return path

@@ -47,8 +47,8 @@ def extract(
 ) -> list[Figure]:
     """Outline the foreground of an image.
 
-    This is `solve` of `gap_graph`, which describe the options. Given a box and no arrays of your own, it looks only at
-    the box and its surroundings, so that a small object in a large photograph gets all the superpixels. With
+    This calls `gap_graph` and then `solve`; see those for the options. Given a box and no arrays of your own, it looks
+    only at the box and its surroundings, so that a small object in a large photograph gets all the superpixels. With
     ``method="paper"`` the default model is the light one, whose few superpixels suit the published cost.
 
     Parameters
@@ -102,7 +102,7 @@ def solve(
         "salient" weights area by saliency, and orders the figures so that the first is the likeliest and each of the
         others adds the most. "paper" is the published method: plain gap over area, the lowest first.
     inside, outside : (row, col) pairs, or an (H, W) boolean mask of scribbles
-        Pixels that every figure holds, and pixels that none does.
+        Pixels that must be in every figure, and pixels that must be in none.
     box : (top, left, bottom, right)
         No figure goes beyond it. Bottom and right are excluded, as in a slice.
     refine

@@ -33,7 +33,7 @@ class Figure:
     superpixels : 1-D array
         The nodes of the gap graph that make up the figure.
     cost
-        Their gap over their area, as the graph has them.
+        The closure cost: the gap along their outline, divided by their area.
     score
         From 0 to 1: its F-measure against the saliency, as revised by any hints.
     confidence

@@ -66,7 +66,7 @@ def gap_graph(
     Parameters
     ----------
     image : (H, W) or (H, W, C) array
-        What its alpha or its mask hides joins no figure.
+        Transparent and masked pixels are never part of a figure.
     labels : (H, W) integers, optional
         Up to 20,000 superpixels; negative labels join no figure. By default, geodesic superpixels of a small copy of
         the image: 1,000 that are denser on the subject, or 256 for the light model.

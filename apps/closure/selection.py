@@ -82,20 +82,20 @@ class Selection:
         return self._figure
 
     def add(self, point: ArrayLike, *, close_up: bool = True) -> Figure:
-        """Put a (row, col) in the figure, with what belongs to it. Several points, or a mask of them, are one step.
+        """Add the part under a (row, col) to the figure. Several points, or a mask of them, count as one step.
 
-        A first click on a small object takes a closer look at it. Without `close_up` it is quicker and coarser.
+        With `close_up`, a first click on a small object runs the model again on a crop: slower, but finer.
         """
         return self._click(point, inside=True, close_up=close_up)
 
     def remove(self, point: ArrayLike) -> Figure:
-        """Take a (row, col) out of the figure, with what belongs to it."""
+        """Remove the part under a (row, col) from the figure."""
         return self._click(point, inside=False)
 
     def box(self, box: ArrayLike, *, close_up: bool = True) -> Figure:
         """Select the object in (top, left, bottom, right), in place of the figure so far. Clicks in the box are kept.
 
-        With `close_up` it takes a closer look at the box, so it is slower than a click.
+        With `close_up`, the model runs again on a crop round the box, so this is slower than a click.
         """
         last, checked = self._done[-1], as_box(box, self._picture.shape)
         hints = last.hints._replace(inside=last.hints.inside[checked.holds(last.hints.inside)], box=checked)
@@ -108,8 +108,8 @@ class Selection:
         Parameters
         ----------
         start : (H, W) bool or uint8 array, optional
-            A mask or an opacity to go on from, such as a saved or hand-painted one. Clicks leave it exactly as it is
-            outside the parts that they change. By default, the branch goes on from this selection's last step.
+            A mask or an opacity to start from, such as a saved or hand-painted one. Clicks leave it exactly as it is
+            outside the parts that they change. By default, the branch starts from this selection's last step.
 
         Examples
         --------

@@ -30,12 +30,12 @@ class Description:
     version
         Of the format.
     n_regions
-        Summed over the tiles. None if the lossy streams were not looked into.
+        Summed over the tiles. None if the lossy streams were not parsed.
     max_error
         The bound on every sample's error, 0 if the file is lossless, or None if there is no bound.
     sizes
         The bytes of each part that the file has; they add up to its size. "emphasis" is the adaptive quantisation
-        map. Lossy streams that were not looked into are called "lossy". "meaning" is what `read_meaning` reads.
+        map. Lossy streams that were not parsed are called "lossy". "meaning" is what `read_meaning` reads.
     metadata
         As from `read_metadata`.
     depth
@@ -83,9 +83,9 @@ def describe(data: bytes, *, partial: bool = False, layers: bool = True) -> Desc
     ----------
     data : bytes
     partial
-        Accept a file that is cut short. Its lossy streams are then not looked into.
+        Accept a file that is cut short. Its lossy streams are then not parsed.
     layers
-        Whether to look into the lossy streams, to count their regions and the bytes of their layers. That takes a part
+        Whether to parse the lossy streams, to count their regions and the bytes of their layers. That takes a part
         of the time of decoding, and is never done for more than about 4 million pixels.
 
     Examples

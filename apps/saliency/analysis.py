@@ -26,7 +26,7 @@ class Prompts(NamedTuple):
 
 
 class Estimate(NamedTuple):
-    """A model's answer: maps of the chance that each pixel belongs to the subject."""
+    """A model's answer: maps of the probability that each pixel belongs to the subject."""
 
     chance: np.ndarray  # (h, w) float32, of the analysis's shape
     alternatives: np.ndarray  # (k, rows, cols), of any size: hypotheses for an ambiguous picture
@@ -36,7 +36,7 @@ class Estimate(NamedTuple):
 
 
 class Analysis(Protocol):
-    """One model's costly first look at one picture, after which each answer is quick."""
+    """One model's features for one picture. They are slow to compute, and make each later estimate quick."""
 
     model: str
     picture: Picture
@@ -52,7 +52,7 @@ class Analysis(Protocol):
         """The subject, with no prompts."""
 
     def estimate(self, prompts: Prompts) -> Estimate:
-        """The subject that the user means."""
+        """The subject, given the user's clicks or box."""
 
     def closer(self, box: Box) -> "Analysis":
         """An analysis that sees this part of the picture in more detail, if the model can."""

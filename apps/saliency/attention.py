@@ -19,7 +19,7 @@ N_TOKENS = 1000  # enough to find a face in a crowd, and small print
 
 
 def fixations(image: ArrayLike | Picture, *, channel_axis: ChannelAxis = "last") -> np.ndarray:
-    """Predict where people look, with a head on DINOv2's features. Unlike `gbvs`, it knows faces and text.
+    """Predict where people look, with a head on DINOv2's features. Unlike `gbvs`, it responds to faces and text.
 
     Parameters
     ----------

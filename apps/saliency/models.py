@@ -18,7 +18,7 @@ MODELS = ("dinov2", "light")
 
 
 class LightModelWarning(UserWarning):
-    """DINOv2's weights cannot be had, and the less accurate light model is used in their place."""
+    """DINOv2's weights are missing, and the less accurate light model is used in their place."""
 
 
 @cache
@@ -33,7 +33,7 @@ def default_model() -> str:
 
 
 def analyse(image: ArrayLike | Picture, *, model: str | None = None, edges: str | ArrayLike = "learned") -> Analysis:
-    """Take the costly first look at an image, which `objects` and closure build on.
+    """Compute a model's features for an image. `objects` and closure build on them.
 
     Parameters
     ----------

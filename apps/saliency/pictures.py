@@ -46,7 +46,7 @@ class Picture(NamedTuple):
 
 
 def as_picture(image: "ArrayLike | Picture", channel_axis: ChannelAxis = "last") -> Picture:
-    """Check an image, and copy it so that nothing hidden by its alpha or its mask can sway a result.
+    """Check an image, and copy it so that pixels hidden by its alpha or its mask cannot affect a result.
 
     A transparent image is laid on white, or on black if it is light itself. The masked pixels of a NumPy masked array
     take the mean colour of the rest, which draws no attention.

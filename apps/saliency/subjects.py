@@ -17,7 +17,7 @@ def objects(
     edges: str | ArrayLike | None = None,
     channel_axis: ChannelAxis = "last",
 ) -> np.ndarray:
-    """The chance that each pixel belongs to the subject of the picture.
+    """The probability that each pixel belongs to the subject of the picture.
 
     Parameters
     ----------

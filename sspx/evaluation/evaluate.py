@@ -114,7 +114,7 @@ def evaluate(
 ) -> Evaluation:
     """Score methods on a folder of images.
 
-    Every method is held to one standard: each 8-connected component of its labels counts as a superpixel, negative
+    For every method, each 8-connected component of its labels counts as a superpixel, negative
     labels included, and curves are drawn against that count, not the one asked for.
 
     Parameters

@@ -39,7 +39,7 @@ def read_clip(source: PathLike | Sequence[PathLike]) -> Clip:
     """Open a video file, an animation, a TIFF stack, a folder of frames or a list of image files.
 
     Frames come lazily, as a player shows them: upright, in sRGB and all of one size. Video of more than 8 bits gives
-    uint16. A folder is read in counting order: frame2 before frame10. Video files need the ``video`` extra.
+    uint16. A folder is read in natural order: frame2 before frame10. Video files need the ``video`` extra.
 
     Examples
     --------
@@ -83,7 +83,7 @@ def _images(rasters: Iterator[Raster], path: Path) -> Iterator[np.ndarray]:
 
 @contextlib.contextmanager
 def clip_writer(path: PathLike, *, rate: float = DEFAULT_RATE) -> Iterator[Callable[[np.ndarray], None]]:
-    """Give a function that appends a uint8 RGB frame to a video file, which appears when the block ends well.
+    """A context manager whose function appends a uint8 RGB frame to a video. The file appears only on success.
 
     The codec is FFmpeg's default for the suffix. An odd height or width is padded by one pixel, as players demand.
 

@@ -30,7 +30,7 @@ def write_labels(path: PathLike, labels: ArrayLike, *, like: Meaning | None = No
     ----------
     labels : integers of shape (H, W)
     like
-        The meaning of the image that was segmented. A TIFF is put in the same place on the map.
+        The `files.Meaning` of the image that was segmented. A TIFF gets its georeference.
     no_data
         The label of pixels that were left out, which a TIFF declares: `segment`'s `start_label` less one.
 
@@ -53,9 +53,9 @@ def write_labels(path: PathLike, labels: ArrayLike, *, like: Meaning | None = No
 def label_stack_writer(
     path: PathLike, *, like: Meaning | None = None, no_data: int = -1
 ) -> Iterator[Callable[[np.ndarray], object]]:
-    """Give a function that appends a frame's labels to a (T, H, W) int32 ``.npy`` or a TIFF of T pages.
+    """A context manager whose function appends a frame's labels to a (T, H, W) int32 ``.npy`` or a TIFF of T pages.
 
-    Memory stays constant, and the file appears when the block ends well. `like` and `no_data` are as for
+    Memory stays constant, and the file appears if the block succeeds. `like` and `no_data` are as for
     `write_labels`.
 
     Examples

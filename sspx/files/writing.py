@@ -42,7 +42,7 @@ def write_image(path: PathLike, image: ArrayLike, *, exif: bytes = b"", like: Me
     exif
         A block from `read_exif`, for TIFF, PNG, JPEG, WebP or AVIF.
     like
-        The meaning of the file that the image was made from. A TIFF is put in the same place on the map.
+        The `files.Meaning` of the file that the image was made from. A TIFF gets its georeference.
 
     Examples
     --------

@@ -26,7 +26,7 @@ def as_image(image: ArrayLike, channel_axis: ChannelAxis = "last") -> np.ndarray
         Any real dtype, which is kept. A 3-D array is never taken for a volume.
     channel_axis
         Which axis of a 3-D array holds the channels. By default the last does, and an array whose shape suggests
-        (C, H, W) is refused. A number is taken at its word.
+        (C, H, W) is refused. A number turns that check off.
 
     Examples
     --------

@@ -21,7 +21,7 @@ VEIL = 0.7  # how far the background fades to white
 
 
 def contact_sheet(image: ArrayLike | Picture, figures: Sequence[Figure]) -> matplotlib.figure.Figure:
-    """One panel for each figure, in order, with the background veiled and the outline drawn.
+    """One panel for each figure, in order, with the background faded and the outline drawn.
 
     Examples
     --------

@@ -26,7 +26,7 @@ class Frames(NamedTuple):
 
 
 class RefusalError(ValueError):
-    """A sound file that sspx will not guess about."""
+    """A file that is undamaged, but ambiguous or unsupported."""
 
 
 @contextlib.contextmanager
