@@ -1,5 +1,7 @@
 """A table with a row for each region and named columns, for object-based analysis."""
 
+from __future__ import annotations
+
 import csv
 import math
 from collections import Counter

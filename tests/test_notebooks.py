@@ -13,7 +13,7 @@ import pytest
 import skimage.data
 
 import sspx
-from sspx.apps import closure, compression, saliency
+from sspx.apps import closure, compression, saliency, web
 from sspx.evaluation.evaluate import Score
 
 IMAGE = skimage.data.coffee()[::4, ::4]
@@ -25,7 +25,7 @@ def public_names(module):
     return [name for name in getattr(module, "__all__", own) if not name.startswith("_")]
 
 
-@pytest.mark.parametrize("module", [sspx.files, sspx.metrics, sspx.plots, closure, compression, saliency])
+@pytest.mark.parametrize("module", [sspx, sspx.files, sspx.metrics, sspx.plots, closure, compression, saliency, web])
 def test_help_has_a_docstring_and_no_typing_internals(module):
     """Where this fails, the module that defines the name needs ``from __future__ import annotations``."""
     values = {name: getattr(module, name) for name in public_names(module)}

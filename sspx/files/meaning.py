@@ -6,6 +6,7 @@ from typing import Literal, NamedTuple
 import numpy as np
 
 from sspx.files.georeference import Georeference
+from sspx.summaries import summarise
 
 # Writers round float32's largest number, the commonest no-data value, to as few as six digits.
 _NEARLY_LARGEST_FLOAT32 = 3.4028e38
@@ -76,6 +77,9 @@ class Meaning:
     band_names: tuple[str, ...] | None = None
     gdal_metadata: str = ""
     other_metadata: tuple[str, ...] = ()
+
+    def __repr__(self) -> str:
+        return summarise(self)
 
     @property
     def is_plain(self) -> bool:

@@ -1,5 +1,7 @@
 """From pixels to superpixels and back."""
 
+from __future__ import annotations
+
 from collections.abc import Iterator
 from itertools import pairwise
 from typing import Literal, get_args
