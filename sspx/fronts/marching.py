@@ -112,7 +112,7 @@ def _advance_fronts(
 ) -> None:
     """Make a batch of pixels final. Every neighbour is tried, which costs less than the branches to skip some."""
     colour_weight, mean_area, alpha = f32(weights[0]), f32(weights[1]), f32(weights[2])
-    waiting, bucket, head, n_channels = state[0], state[1], state[2], min(len(colours), MAX_PLANES)
+    waiting, bucket, head = state[0], state[1], state[2]
     for _ in range(_PIXELS_PER_CALL):
         if waiting == 0:
             break
@@ -128,47 +128,68 @@ def _advance_fronts(
         sums = covered[u32(own)]
         sums[0] += cell["density"]
         sums[1] += f32(1)
-        for channel in range(n_channels):
-            sums[2 + channel] += (f32(colours[channel, u32(offset + pixel)]) - sums[2 + channel]) / sums[1]
+        errors = _update_colour(colours, offset + pixel, strides, sums)
         slowdown = f32(1)
         if sums[0] > mean_area:  # Eq. 11
             slowdown /= max(np.exp(f32(-0.5) * (alpha * (sums[0] / mean_area - f32(1))) ** 2), f32(_MIN_SPEED))
 
-        for axis in range(len(strides)):
-            before, after, error_before, error_after = pixel - strides[axis], pixel + strides[axis], f32(0), f32(0)
-            for channel in range(n_channels):
-                error_before += (f32(colours[channel, u32(offset + before)]) - sums[2 + channel]) ** 2
-                error_after += (f32(colours[channel, u32(offset + after)]) - sums[2 + channel]) ** 2
-            for side in range(2):
-                neighbour, error = (after, error_after) if side else (before, error_before)
-                cost = cells[u32(neighbour)]["density"] * slowdown + colour_weight * error
-                if len(strides) == 2:
-                    arrival = reached + _upwind(cells, neighbour, strides[1 - axis], own, reached, cost)
-                else:  # in a volume, plain path lengths segment as well
-                    arrival = reached + cost * f32(sides[axis])
-                waiting += _reach(cells, neighbour, arrival, own, queue, bucket)
+        if len(strides) == 2:
+            above, below = pixel - strides[1], pixel + strides[1]
+            north_west, north_east = _lag(cells, above - 1, own, reached), _lag(cells, above + 1, own, reached)
+            south_west, south_east = _lag(cells, below - 1, own, reached), _lag(cells, below + 1, own, reached)
+            lags = (
+                min(north_west, south_west),
+                min(north_east, south_east),
+                min(north_west, north_east),
+                min(south_west, south_east),
+            )
+            neighbours = pixel - 1, pixel + 1, above, below
+            for side in range(4):
+                cost = cells[u32(neighbours[side])]["density"] * slowdown + colour_weight * errors[side]
+                waiting += _reach(cells, neighbours[side], reached + _upwind(cost, lags[side]), own, queue, bucket)
+        else:  # in a volume, plain path lengths segment as well
+            for side in range(6):
+                neighbour = pixel + (strides[side // 2] if side % 2 else -strides[side // 2])
+                cost = cells[u32(neighbour)]["density"] * slowdown + colour_weight * errors[side]
+                waiting += _reach(cells, neighbour, reached + cost * f32(sides[side // 2]), own, queue, bucket)
     state[0], state[1], state[2] = waiting, bucket, head
 
 
 @kernel(fast=True, inline=True)
-def _upwind(
-    cells: np.ndarray, neighbour: int, sideways: int, own: int, reached: np.float32, cost: np.float32
-) -> np.float32:
-    """The time on to a neighbour by Eq. 12, from this pixel and one beside the neighbour that the same front holds."""
-    lag = min(
-        _lag(cells[u32(neighbour - sideways)], own, reached), _lag(cells[u32(neighbour + sideways)], own, reached)
-    )
+def _update_colour(
+    colours: np.ndarray, pixel: int, strides: tuple[int, ...], sums: np.ndarray
+) -> tuple[np.float32, ...]:
+    """Add a pixel to its front's mean colour, and return each neighbour's squared distance from that."""
+    west = east = north = south = front = back = f32(0)
+    for channel in range(min(len(colours), MAX_PLANES)):
+        plane = colours[channel]
+        mean = sums[2 + channel] = sums[2 + channel] + (f32(plane[u32(pixel)]) - sums[2 + channel]) / sums[1]
+        west += (f32(plane[u32(pixel - 1)]) - mean) ** 2
+        east += (f32(plane[u32(pixel + 1)]) - mean) ** 2
+        north += (f32(plane[u32(pixel - strides[1])]) - mean) ** 2
+        south += (f32(plane[u32(pixel + strides[1])]) - mean) ** 2
+        if len(strides) == 3:
+            front += (f32(plane[u32(pixel - strides[-1])]) - mean) ** 2
+            back += (f32(plane[u32(pixel + strides[-1])]) - mean) ** 2
+    return west, east, north, south, front, back
+
+
+@kernel(fast=True)
+def _lag(cells: np.ndarray, corner: int, own: int, reached: np.float32) -> np.float32:
+    """How far apart in time a front made a pixel and its diagonal neighbour final; infinite if it has not."""
+    cell = cells[u32(corner)]
+    lag = abs(reached + cell["distance"])
+    return lag if (cell["front"] == own) & (cell["distance"] < 0) else f32(np.inf)
+
+
+@kernel(fast=True)
+def _upwind(cost: np.float32, lag: np.float32) -> np.float32:
+    """The time on to a neighbour by Eq. 12, from a pixel and one beside that neighbour."""
     oblique = f32(0.5) * (np.sqrt(f32(2) * cost * cost - min(lag, cost) ** 2) - lag)
     return oblique if lag < cost else cost
 
 
 @kernel(fast=True)
-def _lag(cell: np.ndarray, own: int, reached: np.float32) -> np.float32:
-    lag = abs(reached + cell["distance"])
-    return lag if (cell["front"] == own) & (cell["distance"] < 0) else f32(np.inf)
-
-
-@kernel(fast=True, inline=True)
 def _reach(cells: np.ndarray, pixel: int, arrival: np.float32, front: int, queue: Queue, bucket: int) -> int:
     """If a front arrives sooner than any before, queue the pixel and return 1; otherwise return 0."""
     cell = cells[u32(pixel)]

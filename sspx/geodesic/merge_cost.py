@@ -71,6 +71,9 @@ class MergeNetwork(NamedTuple):
             _exponents(*self, np.log(table), factors)
             _combine(table, np.exp(factors, out=factors), float(least_area), costs)
 
+        if len(costs) <= _BATCH:
+            fill(graph.pairs, graph.borders, costs)
+            return costs
         batches = (slice(start, start + _BATCH) for start in range(0, len(costs), _BATCH))
         parallel.run(fill, [(graph.pairs[batch], graph.borders[batch], costs[batch]) for batch in batches], workers)
         return costs

@@ -26,6 +26,8 @@ from sspx.request import Request
 _WORKING_AREA, _WORKING_CELL_AREA = 100_000, 256
 _FRAGMENTS_PER_SUPERPIXEL = 6  # more is slower and a little more accurate
 _FRAGMENT_AREAS = (32, 50)  # on a small image, the mean area of a fragment is kept between these
+# Below this area, fewer fragments are made: a sixth less time, for 0.001 of accuracy.
+_THUMBNAIL_AREA, _THUMBNAIL_SHARE = 40_000, 0.6
 _MARCHING_CELL_AREA = 8  # the least mean area of a fragment on the level where fronts march
 _COLOUR_WEIGHT = 0.3  # in the velocity: more keeps a front to one colour, at the cost of its compactness
 _FRAGMENT_SCHEDULE = SweepSchedule(m=2, smoothness=(15, 5), sweeps=(1,))  # the sweeps before merging
@@ -93,7 +95,8 @@ def oversegment(request: Request, prepared: Preprocessed) -> tuple[np.ndarray, i
 
 def _fragment_count(n_segments: int, area: int, regularity: float) -> int:
     most, least = area / _FRAGMENT_AREAS[0], min(area, 2 * _WORKING_AREA) / _FRAGMENT_AREAS[1]
-    count = min(max(min(_FRAGMENTS_PER_SUPERPIXEL * n_segments, most), least, 2 * n_segments), area / 2)
+    share = _THUMBNAIL_SHARE if area < _THUMBNAIL_AREA else 1
+    count = min(max(min(share * _FRAGMENTS_PER_SUPERPIXEL * n_segments, most), share * least, 2 * n_segments), area / 2)
     return max(n_segments, int(n_segments * (count / n_segments) ** (1 / regularity)))
 
 

@@ -89,8 +89,9 @@ def shrink(plane: np.ndarray, shape: tuple[int, ...], combine: Callable[..., obj
 
 def blank_labels(level: Level) -> np.ndarray:
     """Bordered labels with every unmasked pixel unlabelled."""
-    labels = np.full(level.planes.shape[1:], OUTSIDE, np.int32)
-    np.copyto(labels[interior(labels.ndim)], UNLABELLED, where=True if level.mask is None else level.mask)
+    labels = np.empty(level.planes.shape[1:], np.int32)
+    labels.fill(OUTSIDE)
+    labels[interior(labels.ndim)][... if level.mask is None else level.mask] = UNLABELLED
     return labels
 
 
