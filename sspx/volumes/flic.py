@@ -16,9 +16,9 @@ from sspx.volumes.working_copy import build_pyramid
 # Differences of intensity are in units of `typical_step`.
 _MIN_CELL_VOXELS = 6  # the least mean size of a cell on the level where fronts march
 _SATURATION = 4.0  # the gradient at which a voxel has half the most mass, so that bone does not draw every seed
-_UNIFORM_MASS = 0.2  # added to every voxel, so that flat areas get some seeds
+_UNIFORM_MASS = 0.12  # added to every voxel, so that flat areas get some seeds
 _COLOUR_WEIGHT = 4.0  # in the velocity: more keeps a front to one intensity, at the cost of its compactness
-_SCHEDULE = SweepSchedule(m=1.6, smoothness=(10, 3), sweeps=(1, 2, 3))
+_SCHEDULE = SweepSchedule(m=1.6, smoothness=(10, 3), sweeps=(1, 3))
 
 f32 = np.float32
 
