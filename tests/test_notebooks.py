@@ -27,12 +27,13 @@ def public_names(module):
 
 @pytest.mark.parametrize("module", [sspx, sspx.files, sspx.metrics, sspx.plots, closure, compression, saliency, web])
 def test_help_has_a_docstring_and_no_typing_internals(module):
-    """Where this fails, the module that defines the name needs ``from __future__ import annotations``."""
+    """The remedy is ``from __future__ import annotations`` or, beside a named tuple, annotations in quotes."""
+    internals = re.compile(r"\._typing|_Supports|ForwardRef\('np")
     values = {name: getattr(module, name) for name in public_names(module)}
     values = {name: value for name, value in values.items() if inspect.isroutine(value) or inspect.isclass(value)}
     assert values
     assert [name for name, value in values.items() if not value.__doc__] == []
-    assert [name for name, value in values.items() if re.search(r"\._typing|_Supports", pydoc.render_doc(value))] == []
+    assert [name for name, value in values.items() if internals.search(pydoc.render_doc(value))] == []
 
 
 def test_a_figure_shows_itself_without_pyplot():

@@ -1,7 +1,5 @@
 """A small copy of the image cut into superpixels, and how likely each of their borders is to separate two things."""
 
-from __future__ import annotations
-
 from pathlib import Path
 from typing import NamedTuple
 
@@ -29,12 +27,12 @@ class Scene(NamedTuple):
     def __repr__(self) -> str:
         return sspx.summarise(self)
 
-    def relabelled(self, labels: np.ndarray) -> Scene:
+    def relabelled(self, labels: np.ndarray) -> "Scene":
         """The same scene with other superpixels."""
         return self._replace(labels=labels, regions=sspx.measure_regions(self.lab, labels, edges=self.edges))
 
 
-def survey(image: ArrayLike | Picture, *, edges: str | ArrayLike = "learned") -> Scene:
+def survey(image: "ArrayLike | Picture", *, edges: "str | ArrayLike" = "learned") -> Scene:
     """Shrink an image to at most 80,000 pixels, find its edges and cut it into 256 superpixels.
 
     Parameters

@@ -1,7 +1,5 @@
 """A table of the regions of any label image or volume."""
 
-from __future__ import annotations
-
 from typing import NamedTuple
 
 import numpy as np
@@ -54,12 +52,12 @@ class Regions(NamedTuple):
 
 
 def measure_regions(
-    image: ArrayLike,
-    labels: ArrayLike,
+    image: "ArrayLike",
+    labels: "ArrayLike",
     *,
-    spacing: ArrayLike | None = None,
-    edges: str | ArrayLike | None = None,
-    mask: ArrayLike | None = None,
+    spacing: "ArrayLike | None" = None,
+    edges: "str | ArrayLike | None" = None,
+    mask: "ArrayLike | None" = None,
     channel_axis: gate.ChannelAxis = "last",
 ) -> Regions:
     """Measure every region and every border in one pass.
