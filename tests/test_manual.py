@@ -46,3 +46,9 @@ def test_links_lead_somewhere(page):
         if anchor:
             headings = re.findall(r"^#+ (.*)", target.read_text(encoding="utf-8"), re.M)
             assert anchor in [re.sub(r"[^\w -]", "", heading).lower().replace(" ", "-") for heading in headings]
+
+
+def test_the_gallery_has_every_example():
+    gallery = (ROOT / "docs/gallery.md").read_text(encoding="utf-8")
+    scripts = [path.relative_to(ROOT).as_posix() for path in ROOT.glob("examples/**/*.py")]
+    assert [script for script in scripts if f"(../{script})" not in gallery] == []
