@@ -36,7 +36,7 @@ def typical_step(level: Level) -> float:
         bends = np.linalg.norm(np.diff(level.planes[:, *INTERIOR][:, *voxels].astype(np.float32), 2), axis=0)
         used = np.ones(bends.shape, bool)
         if level.mask is not None:
-            used = sliding_window_view(level.mask[voxels], 3, axis=1).all(-1)
+            used &= sliding_window_view(level.mask[voxels], 3, axis=1).all(-1)
         samples.append(bends[used & (bends * used).any(1, keepdims=True)])
     roots = np.sqrt(np.concatenate(samples))
     return max(float(roots.sum() / max(len(roots), 1)) ** 2 * _DEVIATIONS_PER_BEND * LAB_STEP, _MIN_NOISE)
@@ -44,7 +44,7 @@ def typical_step(level: Level) -> float:
 
 def _unmasked_voxels(mask: np.ndarray) -> np.ndarray:
     """(3, about _RUNS), evenly spread in raster order, however small a part of the volume the mask is."""
-    step, skipped, found = max(1, np.count_nonzero(mask) // _RUNS), 0, []
+    step, skipped, found = max(1, int(np.count_nonzero(mask)) // _RUNS), 0, []
     for index, plane in enumerate(mask):
         voxels = np.flatnonzero(plane)
         found.append(voxels[skipped::step] + index * plane.size)
