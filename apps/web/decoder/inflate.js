@@ -1,6 +1,6 @@
 import { malformed } from "./errors.js";
 
-/** Decompress raw deflate that must give exactly `size` bytes. */
+/** Decompress raw deflate. The result is null unless that gives exactly `size` bytes. */
 export async function inflate(bytes, size) {
   const reader = new Blob([bytes]).stream().pipeThrough(new DecompressionStream("deflate-raw")).getReader();
   const result = new Uint8Array(size);
@@ -11,8 +11,14 @@ export async function inflate(bytes, size) {
       filled += chunk.value.length;
     }
   } catch {
-    filled = -1;
+    return null;
   }
-  if (filled !== size) throw malformed("a deflated field is broken");
+  return filled === size ? result : null;
+}
+
+/** The same for a field of a file, which must end with its stream. Node.js overlooks a spare byte, so we try for one. */
+export async function inflateField(bytes, size) {
+  const result = await inflate(bytes, size);
+  if (!result || (await inflate(bytes.subarray(0, -1), size))) throw malformed("a deflated field is broken");
   return result;
 }

@@ -1,6 +1,11 @@
 // The notation of the specification.
 
-export const clip = (x, low, high) => Math.min(Math.max(x, low), high);
+/** Comparisons are faster here than `Math.min` and `Math.max`. */
+export function clip(x, low, high) {
+  if (x < low) return low;
+  if (x > high) return high;
+  return x;
+}
 
 /** The specification's `//`. It also stands for `>>` where a value may not fit in 32 bits. */
 export const floorDivide = (a, b) => Math.floor(a / b);
@@ -15,7 +20,7 @@ for (let n = 0; n < 256; n++) LOGS[n] = (BigInt(1 + n) ** 8n).toString(2).length
 for (let n = 256; n < 65536; n++) LOGS[n] = Math.min(LOGS[n >> 1] + 8, 127);
 
 /** The log magnitude: about 8 log2(1 + |n|), and 127 at most. */
-export const L = (n) => LOGS[Math.min(Math.abs(n), 65535) | 0];
+export const L = (n) => (n > 65535 || n < -65535 ? 127 : LOGS[Math.abs(n | 0)]);
 
 /** The log magnitude, with the sign of n. */
 export const S = (n) => (n < 0 ? -L(n) : L(n));

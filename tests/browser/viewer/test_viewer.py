@@ -84,7 +84,7 @@ def test_the_three_views_show_the_picture_its_outlines_and_its_quadratics(page, 
 
     (plain, picture), (outlined, _), (_, quadratics) = map(view, ["Picture", "Regions", "Quadratics"])
     assert np.array_equal(picture, image)
-    assert np.abs(quadratics - model.render()).mean() < np.abs(quadratics - image).mean() / 2
+    assert np.abs(quadratics - model.render()[..., 0]).mean() < np.abs(quadratics - image).mean() / 2
     n_cracks = sum(np.count_nonzero(np.diff(model.regions, axis=axis)) for axis in (0, 1))
     assert (outlined != plain).any(2).sum() == pytest.approx(n_cracks * len(plain) / len(image), rel=0.05)
 

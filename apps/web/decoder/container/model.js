@@ -1,6 +1,6 @@
 // format.md, "The model": the regions of a whole image, and the user's labels for them.
 
-import { inflate } from "../inflate.js";
+import { inflateField } from "../inflate.js";
 import { numberComponents } from "../regions/components.js";
 
 /** The region of each pixel, numbered in raster order, and the label of each region. */
@@ -31,7 +31,7 @@ export async function joinRegions({ header, tiles, readTileModel }) {
 }
 
 async function readLabels(table, n) {
-  const bytes = await inflate(table, 8 * n);
+  const bytes = await inflateField(table, 8 * n);
   const numbers = new BigUint64Array(bytes.map((_, k) => bytes[(k % 8) * n + (k >> 3)]).buffer);
   const labels = new BigInt64Array(n);
   numbers.forEach((number, k) => {

@@ -2,7 +2,7 @@
 
 import { Fields } from "../container/fields.js";
 import { malformed, newer } from "../errors.js";
-import { inflate } from "../inflate.js";
+import { inflateField } from "../inflate.js";
 
 const MODELS = ["direct", "white-is-zero", "CMYK"];
 
@@ -40,7 +40,7 @@ async function readPalette(fields, { dtype }) {
   const [flags, n] = [fields.byte(), fields.varint()];
   insist(flags < 8 && n >= 1 && n <= 65536 && ["uint8", "uint16"].includes(dtype), ".palette");
   const [channels, size] = [flags & 1 ? 4 : 3, flags & 2 ? 2 : 1];
-  const values = new Fields(await inflate(fields.rest(), n * channels * size));
+  const values = new Fields(await inflateField(fields.rest(), n * channels * size));
   const palette = new Float64Array(4 * n).fill(1);
   for (let channel = 0; channel < channels; channel++) {
     for (let entry = 0; entry < n; entry++) palette[4 * entry + channel] = values.bigEndian(size) / (256 ** size - 1);
@@ -52,7 +52,7 @@ async function readProfile(fields) {
   const size = fields.varint();
   insist(size >= 1 && size <= 2 ** 24, ".icc");
   const runs = fields.list(() => [fields.varint(), fields.varint()]);
-  const profile = await inflate(fields.rest(), size);
+  const profile = await inflateField(fields.rest(), size);
   const words = new DataView(profile.buffer);
   let at = 0;
   for (const [gap, length] of runs) {

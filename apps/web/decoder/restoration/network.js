@@ -20,7 +20,8 @@ class Tensor {
 }
 
 export class RestorationNetwork {
-  memory = new WebAssembly.Memory({ initial: 0 });
+  // 80 MiB hold the largest window, and only what is used takes room. To grow it would slow every typed array down.
+  memory = new WebAssembly.Memory({ initial: 1280 });
   #used = 0;
 
   constructor(weights) {
@@ -66,8 +67,6 @@ export class RestorationNetwork {
   }
 
   #reserve(end) {
-    const missing = end - this.memory.buffer.byteLength;
-    if (missing > 0) this.memory.grow(Math.ceil(missing / 65536));
     const bytes = new Uint8Array(this.memory.buffer, this.#used, end - this.#used);
     this.#used = end;
     return bytes.fill(0);

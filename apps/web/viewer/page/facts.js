@@ -32,7 +32,8 @@ export function factsOfFile(image, meaning, [height, width], nBytes, model) {
   const isNarrower = depth > 0 && depth < 8 * image.samples.BYTES_PER_ELEMENT;
   return {
     Size: `${count(width)} × ${count(height)} pixels`,
-    Bytes: `${count(nBytes)}, or ${Number(((8 * nBytes) / (height * width)).toPrecision(3))} bits per pixel`,
+    Bytes: count(nBytes),
+    "Bits per pixel": rounded(Number(((8 * nBytes) / (height * width)).toPrecision(3))),
     Samples: `${kindOf(image, meaning)}, ${isNarrower ? `${depth} bits in ` : ""}${dtype}`,
     Coding: maxError === null ? "lossy" : maxError ? `every sample within ${rounded(maxError)}` : "lossless",
     Regions: image.hasRegions ? model && count(model.labels.length) : "none",

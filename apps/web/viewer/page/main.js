@@ -13,6 +13,7 @@ const HINTS = {
   picture: "The picture, decoded here in your browser. See Regions and Quadratics for how the file describes it.",
   regions: "The file cuts the picture into these superpixels, and stores their outlines.",
   quadratics: "Each region painted with one quadratic for each colour. The rest of the file adds the detail.",
+  undivided: "This whole picture is one region. The encoder draws outlines only where they pay for their bytes.",
   exact: "The picture, decoded here in your browser. The file stores its samples directly, so it has no regions.",
 };
 
@@ -63,10 +64,11 @@ async function render() {
   const model = view === "regions" ? await regions() : null;
   if (number !== shown.nRenders) return;
   shown.image = image;
-  stage.regions = model?.regions;
+  const isUndivided = model?.labels.length === 1;
+  stage.regions = isUndivided ? null : model?.regions;
   stage.redraw();
   find("#picture").replaceChildren(element);
-  find("#hint").textContent = HINTS[image.hasRegions ? view : "exact"];
+  find("#hint").textContent = HINTS[!image.hasRegions ? "exact" : isUndivided ? "undivided" : view];
   find("#stretch").checked = range !== null;
   find("#range").textContent = range ? `Black is ${rounded(range[0])}, and white is ${rounded(range[1])}.` : "";
   requestAnimationFrame(() => {
