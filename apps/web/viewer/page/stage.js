@@ -30,6 +30,10 @@ export class Stage extends Viewport {
     });
     on("lostpointercapture", (event) => this.#pointers.delete(event.pointerId));
     on("pointermove", (event) => this.#move(event));
+    on("pointerleave", ({ pointerType }) => {
+      if (pointerType === "mouse") this.pixel = null; // a finger's pixel stays, to be read
+      this.redraw();
+    });
   }
 
   get shape() {
