@@ -1,23 +1,22 @@
 """The one decorator that turns a Python loop into a compiled kernel.
 
-This folder uses two private names of Numba's, the option ``_nrt`` and a dispatcher's ``_cache``, and two names from
-``numba.core``. So pyproject.toml caps Numba at the newest version that was tested.
+This folder builds on Numba's internals, so pyproject.toml caps Numba at the newest version that was tested.
 """
 
 from collections.abc import Callable
-from pathlib import Path
 from typing import Any
 
 import numba
 import numpy as np
-from numba.extending import is_jitted
 
-from sspx.compiling.cache import KernelCache
+from sspx.compiling.dispatcher import Kernel
 from sspx.compiling.fingerprint import Fingerprint
+
+_JIT_IS_OFF = vars(numba.config)["DISABLE_JIT"]
 
 # An unsigned subscript needs no test for negative indices, which would stop a loop from vectorising. Compiled code
 # widens it again in arithmetic and NumPy does not, so with the JIT off it is a Python integer.
-u32: Any = int if vars(numba.config)["DISABLE_JIT"] else np.uint32
+u32: Any = int if _JIT_IS_OFF else np.uint32
 
 # Sums may be reordered and fused, which lets loops vectorise. NaN and infinity keep their meaning.
 _FAST_FLAGS = {"reassoc", "contract", "arcp", "nsz"}
@@ -36,7 +35,7 @@ def kernel(
     fast
         Let the compiler reorder floating-point arithmetic. Keep it out of anything a file's bits depend on.
     inline
-        Paste the body into calling kernels, for small helpers in hot loops. It lengthens compilation.
+        Paste the body into calling kernels, for small helpers in hot loops. It takes on their `fast` and `allocates`.
     allocates
         The kernel makes or returns arrays. Other kernels only borrow theirs and count no references, which can
         otherwise cost more than the work.
@@ -57,16 +56,14 @@ def kernel(
         "inline": "always" if inline else "never",
         "no_cfunc_wrapper": True,
         "_nrt": allocates,
+        "nopython": True,
+        "boundscheck": None,
     }
 
     def decorate(function: Callable[..., Any]) -> Any:
         if "<" in function.__qualname__:
             # Closures and lambdas share a name. Loaded from the caches of two processes, they would share a symbol.
             function.__qualname__ += Fingerprint(function).digest[:16]
-        compiled = numba.njit(function, **options)
-        # NUMBA_DISABLE_JIT leaves the plain function, and one typed at a prompt has no folder to be kept in.
-        if is_jitted(compiled) and Path(function.__code__.co_filename).is_file():
-            compiled._cache = KernelCache(compiled)  # type: ignore[attr-defined]
-        return compiled
+        return function if _JIT_IS_OFF else Kernel(function, {}, options)
 
     return decorate if function is None else decorate(function)

@@ -16,8 +16,10 @@ from typing import Any
 
 import llvmlite
 import numba
+import numba.cpython.hashing  # defines symbols that a stored kernel may name
 import numpy as np
 from numba.core.caching import CompileResultCacheImpl
+from numba.core.runtime import rtsys
 
 from sspx.compiling.fingerprint import Fingerprint
 
@@ -38,11 +40,16 @@ class KernelCache(CompileResultCacheImpl):
     def cache_path(self) -> str:
         return str(next(self._folders()))
 
+    def note_fingerprint(self) -> str:
+        """The kernel's present fingerprint, which is remembered because code is about to be made or loaded."""
+        fingerprint = Fingerprint(self._kernel).digest
+        self._fingerprints.add(fingerprint)
+        return fingerprint
+
     def load_overload(self, signature: Any, context: Any) -> Any:
         """The compiled kernel from the first folder that has a sound file, or None."""
-        context.refresh()
-        fingerprint, name = Fingerprint(self._kernel).digest, self._file_name(signature, context.codegen())
-        self._fingerprints.add(fingerprint)
+        rtsys.initialize(context)  # all that machine code needs; the compiler's tables take long to import
+        fingerprint, name = self.note_fingerprint(), self._file_name(signature, context.codegen())
         for folder in self._folders():
             # Unpickling can raise anything, for example where a class has moved. Compiling is always the remedy.
             with contextlib.suppress(Exception):

@@ -124,10 +124,10 @@ def test_an_edit_after_the_import_does_not_pass_old_code_off_as_new(project):
 
 
 def test_a_callee_compiled_before_its_constant_changed_is_not_stored_in_its_caller(project):
-    project.write(1, "by = AMOUNT\n@kernel\ndef step(x): return x + by")
+    project.write(1, "by = AMOUNT\n@kernel\ndef step(x): return x + by\n@kernel\ndef other(x): return step(x)")
     caller = project.load()
     caller.callee.by = 7
-    caller.step(0)
+    caller.callee.other(0)
     caller.callee.by = 1
     assert caller.main(0) == 7
     assert project.run() == (1, "compiled")
@@ -175,7 +175,7 @@ def test_numbas_own_setting_names_the_folder(project, monkeypatch):
     monkeypatch.setattr(numba.config, "CACHE_DIR", str(project.folder / "chosen"))
     assert [project.run(), project.run()] == [(1, "compiled"), (1, "loaded")]
     assert project.files() == []
-    assert len(list(project.folder.glob("chosen/*/*"))) == 2
+    assert len(list(project.folder.glob("chosen/*/*"))) == 1
 
 
 def test_processes_that_write_at_once_keep_each_others_work(project):
@@ -187,5 +187,6 @@ def test_processes_that_write_at_once_keep_each_others_work(project):
     writers = [subprocess.Popen(line, cwd=project.folder, env=environment) for line in lines]
     assert [writer.wait() for writer in writers] == [0, 0, 0, 0]
     caller = project.load()
+    assert (caller.callee.one(0), caller.callee.one(0.5), caller.callee.two(0)) == (1, 1.5, 2)
     assert (caller.main(0), caller.main(0.5)) == (12, 17.5)
     assert [len(adder.stats.cache_hits) for adder in (caller.callee.one, caller.callee.two)] == [2, 1]
