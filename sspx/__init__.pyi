@@ -1,6 +1,7 @@
 from . import files as files
 from . import metrics as metrics
 from . import plots as plots
+from .blas import serial_blas as serial_blas
 from .compiling import kernel as kernel
 from .edges import edge_map as edge_map
 from .errors import ArgumentError as ArgumentError

@@ -13,6 +13,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike
 
+from sspx.blas import serial_blas
 from sspx.errors import ArgumentError
 from sspx.inputs.gate import ChannelAxis, as_masked_image, index_labels, is_masked_array, strips
 from sspx.inputs.labelled import as_labelled_image, as_spacing
@@ -79,6 +80,7 @@ def achievable_accuracy(labels: ArrayLike, truth: ArrayLike) -> float:
     return float(np.mean(accuracies))
 
 
+@serial_blas()
 def explained_variation(image: ArrayLike, labels: ArrayLike, *, channel_axis: ChannelAxis = "last") -> float:
     """The share of the image's variance that the superpixels' mean colours keep (Moore et al. 2008). 1 if flat.
 
@@ -125,6 +127,7 @@ def compactness(labels: ArrayLike, *, spacing: ArrayLike | None = None) -> float
     return float(np.average(quotient, weights=area) * (4 if ndim == 2 else 36) * np.pi)
 
 
+@serial_blas()
 def psnr(image: ArrayLike, approximation: ArrayLike, *, channel_axis: ChannelAxis = "last") -> float:
     """Peak signal-to-noise ratio in dB, against the bits that an integer `image` uses, 8 at least.
 

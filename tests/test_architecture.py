@@ -14,7 +14,7 @@ import pytest
 ROOT = Path(__file__).parent.parent
 # Each of these uses only itself and those before it. The rest of the engine stands above them all.
 LAYERS = [
-    *("errors", "summaries", "weights", "parallel", "compiling"),
+    *("errors", "summaries", "weights", "parallel", "blas", "compiling"),
     *("inputs", "edges", "request", "regions", "fronts"),
     *("flic", "geodesic", "segmentation", "video", "volumes", "propagation"),
 ]

@@ -17,6 +17,7 @@ import sspx
 SALIENCY_MODELS = ("gbvs", "fixations", "objects", "objects-light")
 EDGE_MODELS = ("gradient", "learned", "blended")
 _MANY = "Many files"
+_MOST_THREADS = 8  # by default, because each may hold a tile in memory
 
 
 def input_files(metavar: str, *, help: str) -> Any:
@@ -60,7 +61,9 @@ NoData = Annotated[float | None, Option(help="Leave out pixels that have this va
 StartLabel = Annotated[int, Option(min=0, help="The first label. Pixels that are left out get one less.")]
 Strength = Annotated[float | None, Option(min=0, help="How strongly saliency draws superpixels (λ of Eq. 30).")]
 Effort = Annotated[int | None, Option(min=0, help="Trade time for bytes: 0 is quickest, higher is smaller.")]
-TileWorkers = Annotated[int, Option(min=1, max=1024, help="Threads, which share a large image's tiles.")]
+Workers = Annotated[
+    int | None, Option(min=1, max=1024, help="Threads within one image. By default, a single input gets the cores.")
+]
 Saliency = Annotated[
     str | None,
     Option(
@@ -85,6 +88,10 @@ class BatchOptions:
     cluster: Cluster = None
     recursive: Annotated[bool, Option("--recursive", "-r", help="Enter subfolders too.", rich_help_panel=_MANY)] = False
 
+    def workers_for(self, inputs: Sequence[Path]) -> int:
+        """The default of --workers. A single file gets the cores; in a batch, they are for --jobs to share out."""
+        return cores() if len(inputs) == 1 and not inputs[0].is_dir() and self.cluster is None else 1
+
 
 @dataclass(frozen=True)
 class EngineOptions:
@@ -106,11 +113,17 @@ class EngineOptions:
             metavar="LOW HIGH", help="The values of black and white. By default 0 255 for 8 bits, else the content."
         ),
     ] = None
-    workers: Annotated[int | None, Option(min=1, max=1024, help="Threads within one image.")] = None
+    workers: Workers = None
 
     def settings(self) -> dict[str, Any]:
         """The settings that were given. Edges from a file stand as its path."""
         return given(**{**dataclasses.asdict(self), "edges": name_or_file(self.edges, EDGE_MODELS, "--edges")})
+
+
+def cores() -> int:
+    """How many threads to use by default: the cores that this process may run on, up to a limit."""
+    allowed = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
+    return min(allowed or 1, _MOST_THREADS)
 
 
 def given(**options: Any) -> dict[str, Any]:

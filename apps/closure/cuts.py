@@ -5,6 +5,8 @@ from typing import NamedTuple
 
 import numpy as np
 
+from sspx import serial_blas
+
 INSIDE, FREE, OUTSIDE = 0, 1, 2  # what hints say of a node, in the order in which nodes join the figure
 TOTAL_CAPACITY = 2**30  # SciPy's flows are 32-bit integers; cuts are exact up to this rounding
 MAX_ENTRIES = 70_000  # solutions × nodes returned for one problem: time and memory against finer steps
@@ -19,6 +21,7 @@ class Problem(NamedTuple):
     pairs: np.ndarray  # (2, E)
     gap: np.ndarray  # (E,)
 
+    @serial_blas()
     def gap_of(self, sets: np.ndarray) -> np.ndarray:
         """gap(x) for each row of a boolean (m, n) array."""
         return sets @ self.own_gap + (sets[:, self.pairs[0]] != sets[:, self.pairs[1]]) @ self.gap

@@ -24,11 +24,13 @@ class Marks(NamedTuple):
     confidence: float
 
 
+@sspx.serial_blas()
 def expected_f(sets: np.ndarray, area: np.ndarray, truths: np.ndarray) -> np.ndarray:
     """The F-measure of each of m sets against each of k truths, which may be chances: an (m, k) array."""
     return 2 * (sets * area) @ truths.T / np.maximum((sets @ area)[:, None] + truths @ area, 1e-300)
 
 
+@sspx.serial_blas()
 def by_cost(sets: np.ndarray, problem: Problem) -> Iterator[np.ndarray]:
     """The rows of `sets` as published: the least gap over area first."""
     sets = sets[sets @ problem.area > 0]
@@ -44,11 +46,13 @@ def by_merit(problem: Problem, hints: np.ndarray, hypotheses: np.ndarray) -> Ite
     figure is the true one, and each next figure is the one that most raises the expected F of the best so far.
     """
 
+    @sspx.serial_blas()
     def cut(saliencies: np.ndarray) -> np.ndarray:
         problems = [candidates.weigh(problem, saliency) for saliency in saliencies]
         sets = candidates.cut_figures(problems, hints, hypotheses[0])
         return sets[sets @ problem.area > 0]
 
+    @sspx.serial_blas()
     def merit_of(sets: np.ndarray) -> np.ndarray:
         openness = problem.gap_of(sets) / np.sqrt(sets @ problem.area)
         return expected_f(sets, problem.area, hypotheses) - GAP_WEIGHT * openness[:, None]

@@ -118,6 +118,7 @@ def _renumber(regions: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     return pieces, owners
 
 
+@sspx.serial_blas()
 def _one_quadratic(header: FileHeader, tiles: list[Tile]) -> Model:
     """A file of samples without labels stores no model. Its one region gets the quadratic that fits it best."""
     size, bands = header.shape[:2], header.groups[0]

@@ -66,6 +66,7 @@ def activate(feature: np.ndarray, proximity: np.ndarray) -> np.ndarray:
     return weights / weights.sum()
 
 
+@sspx.serial_blas()
 def normalise(activation: np.ndarray, proximity: np.ndarray) -> np.ndarray:
     """Equilibrium of the second chain, with weights A(q) F(p, q). Multiplied by A(p), they too are symmetric."""
     weights = activation * (proximity @ activation)

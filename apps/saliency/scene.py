@@ -95,6 +95,7 @@ def border_features(scene: Scene) -> np.ndarray:
     return np.column_stack([np.ones(len(i)), *np.log(measures)])
 
 
+@sspx.serial_blas()
 def separation(scene: Scene) -> np.ndarray:
     """For each border, the chance that a person would draw it: a logistic model fitted on BSDS500's training set."""
     from scipy.special import expit

@@ -12,6 +12,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from sspx import parallel
+from sspx.blas import serial_blas
 from sspx.compiling import kernel
 from sspx.errors import ArgumentError
 from sspx.inputs import gate
@@ -108,9 +109,11 @@ def _convert(
             _to_cielab(rgb, scale, planes, row)
         if len(conversion.mixing):
             flat = strip.reshape(-1, strip.shape[2]).astype(f32, copy=False)
-            mixed = (
-                np.dot(conversion.mixing * scale, flat.T) if strip.shape[2] > 1 else flat.T * conversion.mixing * scale
-            )
+            if strip.shape[2] == 1:
+                mixed = flat.T * conversion.mixing * scale
+            else:
+                with serial_blas():
+                    mixed = np.dot(conversion.mixing * scale, flat.T)
             mixed += conversion.offset[:, None]
             planes[first_mixed : first_mixed + len(mixed), rows, 1:-1] = mixed.reshape(len(mixed), *strip.shape[:2])
         if mask is not None:
@@ -156,8 +159,9 @@ def choose_conversion(
     if len(mixing) > MAX_PLANES:
         values = np.clip((sample.astype(float) - low) * gain, 0, 1)
         mean = values.mean(0) if len(values) else np.zeros(channels)
-        centred = (values - mean) @ mixing.T
-        mixing = np.linalg.eigh(centred.T @ centred)[1][:, ::-1][:, :MAX_PLANES].T @ mixing
+        with serial_blas():
+            centred = (values - mean) @ mixing.T
+            mixing = np.linalg.eigh(centred.T @ centred)[1][:, ::-1][:, :MAX_PLANES].T @ mixing
         offset = -mixing @ mean
     return Conversion(low, gain, bool(is_colour), mixing.astype(f32), offset.astype(f32))
 

@@ -9,6 +9,8 @@ from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
+from sspx.blas import serial_blas
+
 if TYPE_CHECKING:
     from scipy.sparse import csc_array
 
@@ -62,11 +64,13 @@ def likeliest_classes(graph: WeightedGraph, evidence: "csc_array") -> np.ndarray
     entries = np.concatenate([-graph.conductance, -graph.conductance, degree + evidence @ np.ones(n_classes)])
     matrix = csc_array((entries, (np.concatenate([first, second, nodes]), np.concatenate([second, first, nodes]))))
     # The matrix is symmetric and diagonally dominant, so it needs no pivoting.
-    factors = splu(matrix, "MMD_AT_PLUS_A", diag_pivot_thresh=0, options={"SymmetricMode": True})
+    with serial_blas():  # entered after the import, which loads SciPy's own BLAS
+        factors = splu(matrix, "MMD_AT_PLUS_A", diag_pivot_thresh=0, options={"SymmetricMode": True})
 
     best, highest = np.zeros(count, np.intp), np.full(count, -np.inf)
     for start in range(0, n_classes, _CLASSES_AT_ONCE):
-        probabilities = factors.solve(evidence[:, start : start + _CLASSES_AT_ONCE].toarray())
+        with serial_blas():
+            probabilities = factors.solve(evidence[:, start : start + _CLASSES_AT_ONCE].toarray())
         top = probabilities.max(1)
         best, highest = np.where(top > highest, start + probabilities.argmax(1), best), np.maximum(top, highest)
     return best

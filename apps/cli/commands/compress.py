@@ -52,7 +52,7 @@ def compress(
     keep_exif: Annotated[
         bool, Option("--keep-exif", help="Keep EXIF, which may hold a place and a time. Otherwise it is dropped.")
     ] = False,
-    workers: options.TileWorkers = 1,
+    workers: options.Workers = None,
     batch: BatchOptions,
 ) -> None:
     """Compress images to .sspx files, with their colour profile and place on the map. EXIF needs --keep-exif."""
@@ -70,6 +70,7 @@ def compress(
         alpha=alpha,
         keep_exif=keep_exif,
     )
+    workers = workers or batch.workers_for(inputs)
     action = functools.partial(_compress, workers=workers)  # no output depends on it
     outputs = {"file": Output(file, ".sspx", SUFFIXES)}
     run_files("compress", action, inputs, outputs, settings, batch, default_ending=".sspx")

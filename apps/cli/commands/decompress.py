@@ -39,7 +39,7 @@ def decompress(
     box: Annotated[str | None, Option(metavar="TOP,LEFT,BOTTOM,RIGHT", help="Decode only this window.")] = None,
     partial: Annotated[bool, Option("--partial", help="Draw what arrived of a file that is cut short.")] = False,
     max_pixels: options.MaxPixels = None,
-    workers: options.TileWorkers = 1,
+    workers: options.Workers = None,
     batch: BatchOptions,
 ) -> None:
     """Turn .sspx files back into images, with their palette, colour profile and place on the map."""
@@ -51,6 +51,7 @@ def decompress(
         raise typer.BadParameter("a file that is cut short has no partition", param_hint="--partial and --labels")
     window = None if box is None else options.whole_numbers(box, "TOP,LEFT,BOTTOM,RIGHT", "--box")
     settings = given(box=window, partial=partial or None)
+    workers = workers or batch.workers_for(inputs)
     action = functools.partial(_decompress, max_pixels=max_pixels, workers=workers)  # no output depends on these
     ending = outputs["image"].ending_for(inputs[0])
     run_files("decompress", action, inputs, outputs, settings, batch, default_ending=ending, reads=SUFFIXES)

@@ -4,6 +4,7 @@ import contextlib
 import time
 from collections.abc import Callable
 from functools import partial
+from itertools import product
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -137,12 +138,28 @@ def warmup_steps() -> dict[str, Callable[[], object]]:
             sspx.region_table(image, labels, statistics=["median", "majority"])
         sspx.trace_polygons(labels, tolerance=1)
 
+    def segment_volumes() -> None:
+        volume, ball = np.stack([colour[:40, :40], colour[2:42, :40]] * 8), np.stack([disc[20:60, :40]] * 16)
+        for method, voxels, mask in product(("flic", "geodesic"), (volume, volume[..., 1]), (None, ball)):
+            supervoxels = sspx.segment_volume(voxels, 20, method=method, mask=mask)
+            sspx.measure_regions(voxels, supervoxels)
+
+    def propagate() -> None:
+        sspx.propagate(colour, np.where(labels % 3, 0, labels + 1))
+        sspx.propagate(colour, colour / 255)
+
     def code() -> None:
         for image in images:
             compression.approximate(image, labels)
-            for target in ({"max_bytes": 400}, {"psnr": 45}, {"max_error": 0}, {"labels": labels, "saliency": disc}):
+            for target in ({"max_bytes": 400}, {"psnr": 45}, {"quality": 90}, {"labels": labels, "saliency": disc}):
                 compression.decompress(data := compression.compress(image, **target))
             compression.read_model(data)
+
+    def code_exactly() -> None:
+        grey = colour[..., 1]
+        for samples in [*images, labels.astype(np.uint8), grey.astype(np.int32) << 16, np.sqrt(grey, dtype=np.float32)]:
+            for max_error in (0, 2):
+                compression.decompress(compression.compress(samples, max_error=max_error))
 
     def outline() -> None:
         on_white = np.where(disc[..., None], colour // 2, np.uint8(255))
@@ -155,8 +172,10 @@ def warmup_steps() -> dict[str, Callable[[], object]]:
         "learned edges": lambda: [sspx.segment(image, 30, edges="learned") for image in images],
         "regions": measure,
         "video": lambda: list(sspx.segment_video([colour, np.roll(colour, 2, 1), colour], 30)),
-        "volumes": lambda: sspx.segment_volume(colour, 30, mask=np.dstack([disc] * 3)),
+        "volumes": segment_volumes,
+        "propagate": propagate,
         "compression": code,
+        "lossless": code_exactly,
         "DINOv2": saliency.default_model,
         "saliency": lambda: [saliency.segment(image, 30) for image in images],
         "closure": outline,

@@ -1,6 +1,7 @@
 """``sspx segment`` and ``sspx video``."""
 
 import contextlib
+import functools
 import itertools
 import time
 from collections import deque
@@ -95,12 +96,14 @@ def segment(
         in_pixels=in_pixels or None,
     )
     ending, reads = "-labels" + outputs["labels"].ending_for(inputs[0]), {*IMAGE_SUFFIXES, *NIFTI_SUFFIXES}
-    run_files("segment", _segment, inputs, outputs, settings, batch, default_ending=ending, reads=reads)
+    action = functools.partial(_segment, workers=batch.workers_for(inputs))
+    run_files("segment", action, inputs, outputs, settings, batch, default_ending=ending, reads=reads)
 
 
-def _segment(task: Task, settings: dict[str, Any], _: Progress | None) -> dict[str, Any]:
+def _segment(task: Task, settings: dict[str, Any], _: Progress | None, *, workers: int) -> dict[str, Any]:
     import numpy as np
 
+    settings = {"workers": workers} | settings
     if "spacing" in settings or sspx.files.is_volume(task.source):
         samples, labels, facts = segment_volume(task, settings)
         if "regions" in task.outputs:
@@ -216,7 +219,8 @@ def video(
             sspx.clip_writer(overlay_draft, rate=clip.rate if rate is None else rate)
         )
         waiting: deque[Any] = deque()  # frames that have been read, and not yet drawn
-        tracked = sspx.segment_video(_noted(itertools.islice(clip.frames, frames), waiting), **load_maps(settings))
+        arguments: dict[str, Any] = {"workers": options.cores()} | load_maps(settings)
+        tracked = sspx.segment_video(_noted(itertools.islice(clip.frames, frames), waiting), **arguments)
         contrast = engine.value_range
         for count, found in enumerate(tracked, 1):
             frame, rows = waiting.popleft(), found - start_label

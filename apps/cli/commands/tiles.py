@@ -35,7 +35,9 @@ def tiles(
     ] = None,
     force: options.Force = False,
     json: options.Json = False,
-    jobs: options.Jobs = 1,
+    jobs: Annotated[
+        int | None, Option("--jobs", "-j", min=1, max=1024, help="Tiles to work on at once.", show_default="the cores")
+    ] = None,
     cluster: options.Cluster = None,
 ) -> None:
     """Segment an image too large for memory, tile by tile and with no seam.
@@ -56,6 +58,7 @@ def tiles(
         channel_axis=channel_axis,
     )
     check_outputs(outputs.values(), [image, *settings.values()], force=force)
+    jobs = jobs or (1 if cluster or engine.workers else options.cores())
     start = time.perf_counter()
     with cluster_client(cluster) as client, working("tiles") as progress:
         running = {"overwrite": force, "jobs": jobs, "client": client, "progress": progress}

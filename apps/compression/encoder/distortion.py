@@ -10,7 +10,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from sspx import kernel
+from sspx import kernel, serial_blas
 from sspx.apps.compression.encoder.planes import downsample, pad_to
 from sspx.apps.compression.encoder.quantisation import step_to_qp
 from sspx.apps.compression.format.lossy_header import LossyHeader
@@ -37,6 +37,7 @@ def axis_gains(frequencies: np.ndarray) -> np.ndarray:
     return np.stack([shrunk, shrunk * np.exp(-((2 * np.pi * WINDOW_SIGMA * frequencies * factors) ** 2))])
 
 
+@serial_blas()
 def _basis_gains() -> np.ndarray:
     """`filter_gains` of the DCT's basis functions, laid out like the format's `BANDS`."""
     n_points = 1024

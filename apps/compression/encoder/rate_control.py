@@ -5,6 +5,7 @@ from collections.abc import Callable
 
 import numpy as np
 
+from sspx import serial_blas
 from sspx.apps.compression.encoder.distortion import BASIS_GAINS
 from sspx.apps.compression.encoder.encodings import Encoding, RateTarget
 from sspx.apps.compression.encoder.planes import downsample, pad_to
@@ -24,6 +25,7 @@ _WATER_LEVEL, _BITS_PER_OCTAVE, _DISTORTION_SCALE = 0.85, 0.68, 1.15
 class RateModel:
     """Size and distortion at any lambda, by reverse water-filling on some blocks. Good to a tenth on photographs."""
 
+    @serial_blas()
     def __init__(self, planes: np.ndarray, maps: np.ndarray) -> None:
         """`maps` are the weights of `distortion.py`."""
         n_rows, n_cols = (max(side // _SIDE, 1) for side in planes.shape[1:])
@@ -40,11 +42,13 @@ class RateModel:
         self.energies = 2 ** ((edges[1:] + edges[:-1]) / 2)
         self.counts = counts * planes.size / values.size
 
+    @serial_blas()
     def size(self, rd_lambda: float) -> float:
         """Bytes."""
         octaves = np.log2(np.maximum(self.energies / (_WATER_LEVEL * rd_lambda), 1))
         return float(self.counts @ octaves) * _BITS_PER_OCTAVE / 8
 
+    @serial_blas()
     def distortion(self, rd_lambda: float) -> float:
         """Summed squared error."""
         return float(self.counts @ np.minimum(self.energies, _WATER_LEVEL * rd_lambda)) * _DISTORTION_SCALE

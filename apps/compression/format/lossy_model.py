@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from sspx import serial_blas
 from sspx.apps.compression.format.colour import LEVEL_SHIFT, to_samples, ycc_basis
 from sspx.apps.compression.format.entropy.reader import open_reader
 from sspx.apps.compression.format.lossy_header import LossyHeader
@@ -19,6 +20,7 @@ from sspx.apps.compression.format.regions.polynomials import (
 )
 
 
+@serial_blas()
 def read_lossy_model(header: LossyHeader, coded: bytes) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """The regions (H, W), their origins (n, 2), and their coefficients (n, C, 6) for samples from 0 to 255."""
     reader = open_reader(coded)

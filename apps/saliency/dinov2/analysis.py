@@ -137,6 +137,7 @@ class Dinov2Analysis:
     def sees_closely(self, box: Box) -> bool:
         return self.close_up is not None and self.close_up.window.covers(box)
 
+    @sspx.serial_blas()
     def separation(self, scene: Scene) -> np.ndarray:
         from scipy.special import expit
 

@@ -12,6 +12,7 @@ from typing import Any
 import numpy as np
 from PIL import Image
 
+from sspx import serial_blas
 from sspx.apps.saliency.dinov2.weights import locate
 from sspx.apps.saliency.sessions import open_session
 
@@ -36,6 +37,7 @@ def grid_for(shape: tuple[int, ...], n_tokens: int) -> tuple[int, int]:
     return round(math.sqrt(n_tokens) * aspect), round(math.sqrt(n_tokens) / aspect)
 
 
+@serial_blas()
 def patch_tokens(picture: np.ndarray, grid: tuple[int, int]) -> np.ndarray:
     """Describe an (H, W, 3) uint8 picture, resampled to a grid of patches.
 
@@ -82,6 +84,7 @@ def _transformer(weights: Mapping[str, np.ndarray]) -> bytes:
     return graph.serialise({"patches": 3 * PATCH**2, "positions": WIDTH}, graph.node("Concat", *tapped, axis=2))
 
 
+@serial_blas()
 def _block(graph: "_Graph", tokens: str, weights: Mapping[str, np.ndarray]) -> str:
     """Self-attention, then a perceptron, each added to the tokens. Learned scales are folded into the matrices."""
 

@@ -34,6 +34,7 @@ class Cues(NamedTuple):
     relations: np.ndarray  # (kinds, n, n); a row averages over the superpixels that are related to one
 
 
+@sspx.serial_blas()
 def measure_cues(scene: Scene) -> Cues:
     """Everything that the graph network reads from a scene. The factors only bring each cue to a range of about 1.
 

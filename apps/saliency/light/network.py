@@ -50,6 +50,7 @@ def with_hints(cues: Cues, inside: np.ndarray, outside: np.ndarray) -> np.ndarra
     return np.column_stack(columns).astype(np.float32)
 
 
+@sspx.serial_blas()
 def forward(weights: Mapping[str, Any], table: Any, relations: Any) -> Any:
     """The network itself, in operations common to NumPy and PyTorch, so that training runs this very code.
 

@@ -78,3 +78,19 @@ def test_a_file_that_appears_during_a_run_is_kept(command, folder, meanwhile, li
     assert "another program wrote it" in command(f"{SEGMENT} {line}", 1).complaints[0]
     command(f"{SEGMENT} in -o out", 1)
     assert Path("out/b.v2.npy").read_text() == "precious"
+
+
+@pytest.mark.parametrize(
+    ("line", "workers"),
+    [("photo.png", 3), ("photo.png --workers 1", 1), ("in -o out", 1), ("in -o out --workers 2", 2)],
+)
+def test_a_single_input_gets_the_cores_that_the_process_may_use(command, folder, monkeypatch, line, workers):
+    def segment(*arguments, **options):
+        seen.add(options["workers"])
+        return original(*arguments, **options)
+
+    original, seen = sspx.segment, set()
+    monkeypatch.setattr(sspx, "segment", segment)
+    monkeypatch.setattr("os.sched_getaffinity", lambda _: {0, 5, 6}, raising=False)
+    command(f"{SEGMENT} {line}")
+    assert seen == {workers}

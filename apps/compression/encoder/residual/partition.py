@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from sspx import kernel
+from sspx import kernel, serial_blas
 from sspx.apps.compression.encoder.distortion import BASIS_GAINS, N_SCALES
 from sspx.apps.compression.encoder.writer import Writer, write_decision
 from sspx.apps.compression.format.casts import as_int
@@ -72,6 +72,7 @@ def choose_splits(planes: np.ndarray, weights: np.ndarray, shape: tuple[int, int
     return table
 
 
+@serial_blas()
 def _block_costs(
     planes: np.ndarray, weights: np.ndarray, heights: list[int], widths: list[int]
 ) -> dict[tuple[int, int], np.ndarray]:

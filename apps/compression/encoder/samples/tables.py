@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from sspx import kernel
+from sspx import kernel, serial_blas
 from sspx.apps.compression.format.casts import as_int
 from sspx.apps.compression.format.samples.history import mix
 
@@ -51,6 +51,7 @@ def common_step(histograms: list[Histogram]) -> int:
     return int(np.gcd.reduce(np.diff(np.concatenate([used for used, _ in histograms])))) or 1
 
 
+@serial_blas()
 def is_sparse(histograms: list[Histogram]) -> bool:
     """Whether closing the gaps between the values saves clearly more bits than their table takes."""
     divisor, saving = common_step(histograms), 0.0

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from sspx import load_weights
+from sspx import load_weights, serial_blas
 from sspx.apps.compression.format.lossy_header import WEIGHTS
 
 
@@ -18,6 +18,7 @@ def run_network(inputs: np.ndarray) -> np.ndarray:
     return outputs.reshape(len(outputs), 3, 2, -1).swapaxes(2, 3).reshape(len(outputs), 3, -1)
 
 
+@serial_blas()
 def _convolve(name: str, source: np.ndarray, is_padded: bool = False) -> np.ndarray:
     trained = load_weights(WEIGHTS / "restoration-1.npz")
     weights, side = trained[f"{name}.weight"], trained[f"{name}.weight"].shape[-1]
