@@ -12,7 +12,7 @@ from pathlib import Path
 
 from distributed import LocalCluster
 
-SLOW_IMAGES = 16  # enough for the codec, which takes far longer than starting up
+SLOW_IMAGES = 40  # enough for closure and the codec, which take far longer than starting up
 COMMANDS = {
     "flic": "segment --method flic -n 400",
     "geodesic": "segment -n 400",
@@ -32,11 +32,11 @@ def rate(command: str, inputs: list[Path], *options: str) -> float:
 
 
 def main(images: Path, names: list[str]) -> None:
-    files = sorted(images.glob("*.jpg"))
+    files = sorted(images.rglob("*.jpg"))
     few = files[:4]
     print(f"{'images per second':30}{'1 job':>8}{'2 jobs':>8}{'cluster':>8}")
     for command in (COMMANDS[name] for name in names):
-        inputs = files[:SLOW_IMAGES] if command.startswith("compress") else files
+        inputs = files[:SLOW_IMAGES] if command.startswith(("closure", "compress")) else files
         rate(command, few)  # compiles
         rates = [rate(command, inputs, "--jobs", jobs) for jobs in "12"]
         with LocalCluster(

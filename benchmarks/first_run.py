@@ -20,6 +20,7 @@ COMMANDS = {
     "geodesic": "segment photo.png -f",
     "learned": "segment photo.png --edges learned -f",
     "compress": "compress photo.png -o out.sspx --max-bytes 4000 -f",
+    "lossless": "compress photo.png -o out.sspx --max-error 0 -f",
     "decompress": "decompress photo.sspx -o out.png -f",
     "closure": "closure photo.png -f",
     "demo": "demo",
