@@ -5,6 +5,7 @@ little more than the noise. So differences are measured in units of the volume's
 """
 
 from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
@@ -34,7 +35,7 @@ def typical_step(level: Level) -> float:
         length, along = min(_RUN_LENGTH, shape[axis]), np.eye(3, dtype=int)[axis, :, None, None]
         voxels = tuple(np.minimum(starts, shape[:, None, None] - 1 - along * (length - 1)) + along * np.arange(length))
         bends = np.linalg.norm(np.diff(level.planes[:, *INTERIOR][:, *voxels].astype(np.float32), 2), axis=0)
-        used = np.ones(bends.shape, bool)
+        used: Any = np.ones(bends.shape, bool)
         if level.mask is not None:
             used &= sliding_window_view(level.mask[voxels], 3, axis=1).all(-1)
         samples.append(bends[used & (bends * used).any(1, keepdims=True)])
