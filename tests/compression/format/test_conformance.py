@@ -6,8 +6,11 @@ from pathlib import Path
 
 import pytest
 
-from sspx.apps.compression.format.lossy_header import WEIGHTS
+from sspx.apps.compression.format.entropy.reader import open_reader
+from sspx.apps.compression.format.lossy import decode_lossy, read_layers
+from sspx.apps.compression.format.lossy_header import WEIGHTS, split_lossy_stream
 from sspx.apps.compression.format.regions.coefficients import COEFFICIENT_FEATURES
+from sspx.apps.compression.format.regions.layer import paint_region_layer
 from sspx.apps.compression.format.regions.outlines import CORNER_FEATURES, START_FEATURES
 from sspx.apps.compression.format.regions.softness import BORDER_FEATURES
 from sspx.apps.compression.format.residual.blocks import BLOCK_FEATURES
@@ -48,3 +51,14 @@ def test_restoration_inputs_have_the_names_and_places_that_the_specification_giv
     (table,) = specified_tables("input")
     assert [getattr(inputs, name.upper()) for name in table] == [first for first, _ in table.values()]
     assert sum(last - first + 1 for first, last in table.values()) == inputs.N_INPUTS
+
+
+def test_the_worked_example_decodes_as_it_says():
+    example = SPECIFICATION.split("## A worked example")[1].split("\n## ")[0]
+    stream = bytes.fromhex(re.search(r"^    ([0-9a-f ]+)$", example, re.M)[1])
+    header, coded = split_lossy_stream(stream, (1, 8, 8))
+    layers = read_layers(open_reader(coded), header)
+    planes = paint_region_layer(header, layers.regions), layers.residual.planes, decode_lossy(stream, (1, 8, 8))
+    for name, plane in zip(("region layer", "residual", "samples"), planes, strict=True):
+        row = re.search(rf"^\| {name} \|(.*)\|$", example, re.M)[1].replace("−", "-").split("|")
+        assert plane[0, 3].tolist() == pytest.approx([float(value) for value in row], abs=0.006)
