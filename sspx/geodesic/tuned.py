@@ -26,7 +26,7 @@ from sspx.request import Request
 _WORKING_AREA, _WORKING_CELL_AREA = 100_000, 256
 _FRAGMENTS_PER_SUPERPIXEL = 6  # more is slower and a little more accurate
 _FRAGMENT_AREAS = (32, 50)  # on a small image, the mean area of a fragment is kept between these
-# Below this area, fewer fragments are made: a sixth less time, for 0.001 of accuracy.
+# Below this area, fewer fragments are made: a sixth less time, for 0.001 of accuracy. A user's edge map gets them all.
 _THUMBNAIL_AREA, _THUMBNAIL_SHARE = 40_000, 0.6
 _MARCHING_CELL_AREA = 8  # the least mean area of a fragment on the level where fronts march
 _COLOUR_WEIGHT = 0.3  # in the velocity: more keeps a front to one colour, at the cost of its compactness
@@ -80,7 +80,8 @@ def oversegment(request: Request, prepared: Preprocessed) -> tuple[np.ndarray, i
     """Fragments on the working level, several for each superpixel, and their count."""
     level, settings, workers = prepared.levels[-1], prepared.settings, request.workers
     regularity = max(request.compactness, 1) ** 2  # above the default, the image has ever less influence
-    count = _fragment_count(request.n_segments, level.area, regularity)
+    is_thumbnail = level.area < _THUMBNAIL_AREA and isinstance(request.edges, str)
+    count = _fragment_count(request.n_segments, level.area, regularity, _THUMBNAIL_SHARE if is_thumbnail else 1)
     if request.seeds is not None:  # among thousands of other seeds, the user's would have no effect
         count = max(request.n_segments, len(request.seeds))
     levels = pyramid.build(level, _MARCHING_CELL_AREA * count, workers)
@@ -93,9 +94,8 @@ def oversegment(request: Request, prepared: Preprocessed) -> tuple[np.ndarray, i
     return labels, len(centres)
 
 
-def _fragment_count(n_segments: int, area: int, regularity: float) -> int:
+def _fragment_count(n_segments: int, area: int, regularity: float, share: float) -> int:
     most, least = area / _FRAGMENT_AREAS[0], min(area, 2 * _WORKING_AREA) / _FRAGMENT_AREAS[1]
-    share = _THUMBNAIL_SHARE if area < _THUMBNAIL_AREA else 1
     count = min(max(min(share * _FRAGMENTS_PER_SUPERPIXEL * n_segments, most), share * least, 2 * n_segments), area / 2)
     return max(n_segments, int(n_segments * (count / n_segments) ** (1 / regularity)))
 
