@@ -70,7 +70,8 @@ def print_row(title, results):
     means = np.column_stack([figures[..., 0].mean(0), np.exp(np.nanmean(np.log(figures[..., 1:]), 0))])
     cells = [f"{value:.2f}" if k else f"{value:.1f}" for row in means for k, value in enumerate(row)]
     left_out = np.isnan(figures).sum(0).ravel()
-    print(f"| {title} |", " | ".join(cells), f"| {shares.mean():.0%} |", f"above the peer: {left_out}" * left_out.any())
+    remark = f" left out, as above the peer's curve: {left_out}" if left_out.any() else ""
+    print(f"| {title} | {' | '.join(cells)} | {shares.mean():.0%} |{remark}", flush=True)
     return means
 
 
