@@ -131,7 +131,7 @@ def test_a_lossy_file_shows_its_colours_in_every_format(command, suffix):
     command(f"decompress a.sspx -o b.{suffix}")
     shown = sspx.read_image(f"b.{suffix}").mean((0, 1))
     assert_allclose(shown, compression.decompress(Path("a.sspx").read_bytes()).mean((0, 1)), atol=2)
-    assert_allclose(shown, sspx.read_image("a.png").mean((0, 1)), atol=7)
+    assert_allclose(shown, sspx.read_image("a.png").mean((0, 1)), atol=3)
     assert abs(shown - RGB.mean((0, 1))).max() > 8
 
 

@@ -38,8 +38,8 @@ class Part(NamedTuple):
 class Allocator:
     """Codes the parts of one file."""
 
-    def __init__(self, source: Source, parts: Sequence[Part]) -> None:
-        self.source, self.parts, self.n_done = source, parts, 0
+    def __init__(self, source: Source, parts: Sequence[Part], effort: int) -> None:
+        self.source, self.parts, self.effort, self.n_done = source, parts, effort, 0
         self._probe: np.ndarray | None = None
 
     @property
@@ -107,7 +107,7 @@ class Allocator:
             (samples, weights, regions), tune = task[0].load(), task[0].tune
             progress = source.progress if len(self.parts) == 1 else None
             return encode_lossy(
-                samples, task[1], tune=tune, effort=source.effort, regions=regions, weights=weights, progress=progress
+                samples, task[1], tune=tune, effort=self.effort, regions=regions, weights=weights, progress=progress
             )
 
         for encoding in in_order(encode, tasks, source.workers):
