@@ -85,8 +85,8 @@ def photographs(images, picture=None):
             results = [measure_file(x, MEASURES, tune=tune, max_bytes=n) for x, n in zip(images, budgets, strict=True)]
             means.append(print_row(f"{tune} | {rate}", results)[k, 1:])
         axes.semilogx(RATES, means, "o-", label=NAMES)
-        axes.set(title=f'tune="{tune}", at equal {MEASURES[tune]}', xlabel="bits per pixel", ylim=(0, 1.05))
-        axes.set_xticks(RATES, RATES), axes.minorticks_off(), axes.grid(alpha=0.3)
+        axes.set(title=f'tune="{tune}", at equal {MEASURES[tune]}', xlabel="bits per pixel", ylim=(0, 1.25))
+        axes.set_xticks(RATES, RATES), axes.minorticks_off(), axes.grid(alpha=0.3), axes.axhline(1, color="grey")
     figure.axes[0].set_ylabel("our bytes / theirs"), figure.axes[0].legend()
     if picture:
         figure.savefig(picture, dpi=90)
