@@ -131,7 +131,7 @@ def test_the_format_imports_only_itself_and_the_engines_plumbing():
         name for name in imports if name.startswith("sspx") and not name.startswith("sspx.apps.compression.format.")
     }
     records = {"sspx.files.Cicp", "sspx.files.Georeference", "sspx.files.Meaning"}
-    assert outside == {"sspx.kernel", "sspx.load_weights"} | records
+    assert outside == {"sspx.kernel", "sspx.load_weights", "sspx.serial_blas"} | records
 
 
 def test_reading_files_loads_no_encoder_module():

@@ -29,6 +29,7 @@ _USUAL_LOSS, _LOSS_SLOPE = 0.32, 0.61  # the perceptual model's loss on a photog
 _MAX_LAMBDA_CUT = 4  # a picture with more than the usual loss gets a lambda that is smaller by up to this
 # Past this lambda SSIMULACRA2 is under about 10, and favours blotches over clean edges. Plain squared error takes over.
 COARSEST_FOR_LOOKS, _PSNR_LAMBDA_PER_LOOKS = 800, 3  # the second keeps the size about the same
+_ICON_SIDE = 64  # so it does up to this size: the metric's coarse scales hardly exist, and each pixel is looked at
 _SMALLEST_STREAM = 4  # bytes
 _NEARBY = 0.6  # the logarithm of how far apart two lambdas can be for streams to be compared
 _PASSES_AT_HALF_WAY = 3  # for reporting progress
@@ -69,7 +70,7 @@ def encode_lossy(
     if isinstance(target, RateTarget) and target.is_size and target.limit <= _SMALLEST_STREAM:
         return encode(NO_OUTLINES if regions is None else RegionSettings(1, 1), MAX_LAMBDA, MAX_LAMBDA)
     rd_lambda = _rate_model(encoder).lambda_for(target) if isinstance(target, RateTarget) else target
-    if for_looks and rd_lambda > COARSEST_FOR_LOOKS:
+    if for_looks and (rd_lambda > COARSEST_FOR_LOOKS or max(samples.shape[1:]) <= _ICON_SIDE):
         goal = target if isinstance(target, RateTarget) else target * _PSNR_LAMBDA_PER_LOOKS
         return encode_lossy(
             samples, goal, tune="psnr", effort=effort, regions=regions, weights=weights, progress=progress

@@ -42,7 +42,7 @@ def whole_images():
     hot[3, 3] = 65_535
     cases = {
         "looks": (PHOTO, {"quality": 60}),
-        "looks-fine": (FACE, {"quality": 95}),
+        "looks-fine": (PHOTO[10:58, 20:90], {"quality": 95}),
         "looks-coarse": (PHOTO, {"max_bytes": 400}),
         "psnr": (PHOTO, {"psnr": 30}),
         "psnr-fine": (FACE, {"psnr": 42}),

@@ -66,3 +66,8 @@ def test_errors_that_nobody_sees_change_nothing():
         model = PerceptualModel(original, seen)
         results.append((model.update(picture, to_planes(picture, True)), model.weights(10).sum()))
     assert results[0] == pytest.approx(results[1])
+
+
+def test_an_icon_keeps_its_pixels_by_default():
+    icon = data.astronaut()[::8, ::8]
+    assert np.square(decompress(compress(icon)) - icon.astype(float)).mean() < 255**2 / 10**3.2  # 32 dB
