@@ -251,7 +251,7 @@ def test_a_map_keeps_a_palette_that_gdal_added_to_grey(command):
 
 
 def test_a_bound_on_samples_that_the_reader_converts_is_refused(command):
-    Image.fromarray(RGB).convert("YCbCr").save("a.tif")
+    Image.merge("LAB", Image.fromarray(RGB).split()).save("a.tif")
     assert "--max-error" in command("compress a.tif --max-error 0", 1).complaints[0]
     assert not Path("a.sspx").exists()
 

@@ -17,21 +17,27 @@ def upsample(planes: np.ndarray, factor: int, shape: tuple[int, ...], softness: 
     taps = (np.where(distance < 1, near, far * (distance < 2)) / 6).astype(np.float32)
     out = np.empty((len(planes), *shape), np.float32)
     wide = np.empty((planes.shape[1], shape[1]), np.float32)
+    lines = np.empty((1 + factor, planes.shape[2] + 4), np.float32)
     for plane, result in zip(planes, out, strict=True):
-        _upsample(np.pad(plane, ((0, 0), (2, 2)), mode="edge"), taps, wide, result)
+        _upsample(np.ascontiguousarray(plane), taps, lines, wide, result)
     return out
 
 
 @kernel
-def _upsample(plane: np.ndarray, taps: np.ndarray, wide: np.ndarray, out: np.ndarray) -> None:
-    factor, last = len(taps), len(plane) - 1
-    for phase in range(factor):
-        a, b, c, d, e = taps[phase, 0], taps[phase, 1], taps[phase, 2], taps[phase, 3], taps[phase, 4]
-        for row in range(len(plane)):
-            line = plane[row]
+def _upsample(plane: np.ndarray, taps: np.ndarray, lines: np.ndarray, wide: np.ndarray, out: np.ndarray) -> None:
+    """`lines` holds a padded row, and its outputs of each phase. Apart from interleaving those, the loops vectorise."""
+    factor, last, width, line = len(taps), len(plane) - 1, plane.shape[1], lines[-1]
+    for row in range(len(plane)):
+        line[0] = line[1] = plane[row, 0]
+        line[width + 2] = line[width + 3] = plane[row, width - 1]
+        for x in range(width):
+            line[x + 2] = plane[row, x]
+        for phase in range(factor):
+            a, b, c, d, e = taps[phase, 0], taps[phase, 1], taps[phase, 2], taps[phase, 3], taps[phase, 4]
+            for x in range(width):
+                lines[phase, x] = a * line[x] + b * line[x + 1] + c * line[x + 2] + d * line[x + 3] + e * line[x + 4]
             for x in range((out.shape[1] - phase + factor - 1) // factor):
-                total = a * line[x] + b * line[x + 1] + c * line[x + 2] + d * line[x + 3] + e * line[x + 4]
-                wide[row, np.uint64(x * factor + phase)] = total
+                wide[row, np.uint64(x * factor + phase)] = lines[phase, x]
     for y in range(len(out)):
         row, phase = y // factor, y % factor
         a, b, c, d, e = taps[phase, 0], taps[phase, 1], taps[phase, 2], taps[phase, 3], taps[phase, 4]

@@ -104,7 +104,7 @@ def _palette(picture: Image.Image) -> np.ndarray:
     """The colours of the indices, as Pillow would expand them."""
     indices = Image.frombytes("P", (256, 1), bytes(range(256)))
     if palette := picture.palette:
-        indices.putpalette(palette)
+        indices.putpalette(palette.palette, palette.rawmode or palette.mode)
     if "transparency" in picture.info:
         indices.info["transparency"] = picture.info["transparency"]
     length = len(indices.getpalette() or ()) // 3 or 256

@@ -3,8 +3,6 @@
 from typing import NamedTuple
 
 import numpy as np
-from scipy import sparse
-from scipy.sparse.csgraph import connected_components
 
 from sspx import kernel
 from sspx.apps.compression.format.casts import as_int
@@ -21,24 +19,37 @@ class CrackList(NamedTuple):
 
 
 def number_regions(joins_left: np.ndarray, joins_up: np.ndarray) -> np.ndarray:
-    """Connected components in raster order, from whether each cell is joined to the one on its left and the one above.
+    """Connected components in raster order, from whether each cell is joined to those on its left and above it."""
+    regions = np.empty(joins_left.shape, np.int32)
+    _number_regions(joins_left.ravel(), joins_up.ravel(), joins_left.shape[1], regions.ravel())
+    return regions
 
-    The graph's nodes are horizontal runs, of which there are far fewer than cells.
-    """
-    joins_left[:, 0] = joins_up[0] = False
-    starts = np.flatnonzero(~joins_left)
-    # Two runs need an edge only where they first touch.
-    is_first = ~joins_left
-    is_first[1:] |= is_first[:-1].copy()
-    is_first[:, 1:] |= ~joins_up[:, :-1]
-    touches = np.flatnonzero(is_first & joins_up)
-    lower, upper = (np.searchsorted(starts, at, "right") - 1 for at in (touches, touches - joins_left.shape[1]))
-    graph = sparse.csr_array((np.ones(len(touches)), (lower, upper)), (len(starts), len(starts)))
-    n_regions, component = connected_components(graph, directed=False)
-    first_run = np.full(n_regions, len(starts))  # SciPy promises no order of components
-    np.minimum.at(first_run, component, np.arange(len(starts)))
-    region = first_run.argsort().argsort().astype(np.int32)[component]
-    return np.repeat(region, np.diff(starts, append=joins_left.size)).reshape(joins_left.shape)
+
+@kernel
+def _number_regions(joins_left: np.ndarray, joins_up: np.ndarray, width: int, parents: np.ndarray) -> None:
+    """Union-find, in which a cell's parent is never a later cell. A second pass turns the parents into numbers."""
+    root = as_int(0)
+    for start in range(0, len(parents), width):
+        for at in range(start, start + width):
+            goes_on = at > start and joins_left[np.uint64(at)]
+            root = root if goes_on else at
+            parents[np.uint64(at)] = root
+            if (
+                start
+                and joins_up[np.uint64(at)]
+                and not (goes_on and joins_up[np.uint64(at - 1)] and joins_left[np.uint64(at - width)])
+            ):
+                above = at - width
+                while parents[above] != above:
+                    parents[above] = parents[parents[above]]
+                    above = as_int(parents[above])
+                parents[max(root, above)] = min(root, above)
+                root = min(root, above)
+    count = 0
+    for at in range(len(parents)):
+        is_root = parents[np.uint64(at)] == at
+        parents[np.uint64(at)] = count if is_root else parents[np.uint64(parents[np.uint64(at)])]
+        count += is_root
 
 
 def list_cracks(regions: np.ndarray, n_regions: int) -> CrackList:

@@ -57,8 +57,8 @@ def read_residual(reader: Reader, setup: ResidualSetup) -> Residual:
     with until_cut(reader):
         for model in models:
             if model.has_offsets:
-                changes = [read_number(reader, predict_knot(model, knot)) for knot in range(N_KNOTS)]
-                set_matrix(model, np.cumsum(changes))
+                _read_knot_changes(reader, model, changes := np.empty(N_KNOTS, np.int64))
+                set_matrix(model, changes.cumsum())
             for first, last in block_batches(model):
                 _read_blocks(reader, model, first, last)
     return residual
@@ -107,6 +107,12 @@ def predict_knot(model: PlaneModel, knot: int) -> int:
     features.level.matrix, features.is_perceptual = 8 * knot, ONE * model.is_perceptual
     predict(model.levels.network)
     return MATRIX_OUTPUTS
+
+
+@kernel
+def _read_knot_changes(reader: Reader, model: PlaneModel, changes: np.ndarray) -> None:
+    for knot in range(len(changes)):
+        changes[knot] = read_number(reader, predict_knot(model, knot))
 
 
 def set_matrix(model: PlaneModel, knots: np.ndarray) -> None:
