@@ -5,6 +5,7 @@ from enum import Enum
 from typing import NamedTuple
 
 import numpy as np
+from scipy import ndimage
 
 from sspx.apps.compression.encoder.regions.choice import RegionSettings
 
@@ -42,17 +43,20 @@ _LOOKS_SCALE = 2  # under the perceptual weights, edges hide errors, so outlines
 _SOFTNESS = {1: 2, 2: 1}  # of a photograph's edges, by cell
 _LARGE = 1_500_000  # pixels from which fewer settings are tried: edges are soft, and time matters
 _FLAT_FRACTION = 0.55  # of pixels on a straight ramp with their neighbours; a photograph has fewer, or few sharp edges
-_MIXED_FRACTION, _MIXED_LAMBDA_SCALE = 0.25, 0.7  # the first counts pixels that lie exactly on such a ramp
+_DRAWN_FRACTION, _RAMP_LENGTH = 2e-4, 5  # of pixels on a sharp edge, beside an exact ramp of this many
+_MIXED_LAMBDA_SCALE = 0.7
 _FLAT_LAMBDA_SCALES = (1.6, 1, 3, 6, 0.7)
 
 
 def classify(samples: np.ndarray) -> Content:
     """The content of samples (C, H, W), judging by up to 200 rows."""
     curvature = np.abs(np.diff(samples[:, :: samples.shape[1] // 200 + 1], 2)).max(0)
-    straight, smooth, gentle, sharp = np.histogram(curvature, (0, 0.5, 2.99, 16.99, np.inf))[0]
-    if straight + smooth >= _FLAT_FRACTION * curvature.size and 2 * sharp >= gentle:
+    smooth, gentle, sharp = np.histogram(curvature, (0, 2.99, 16.99, np.inf))[0]
+    if smooth >= _FLAT_FRACTION * curvature.size and 2 * sharp >= gentle:
         return Content.FLAT
-    return Content.MIXED if straight >= _MIXED_FRACTION * curvature.size else Content.PHOTOGRAPH
+    is_ramp = ndimage.maximum_filter1d(curvature, _RAMP_LENGTH) < 0.5
+    is_drawn = (curvature >= 17) & ndimage.maximum_filter1d(is_ramp, 2 * _RAMP_LENGTH + 1)
+    return Content.MIXED if is_drawn.sum() >= _DRAWN_FRACTION * curvature.size else Content.PHOTOGRAPH
 
 
 def settings_to_try(

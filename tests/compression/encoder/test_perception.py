@@ -9,6 +9,7 @@ from sspx.apps.compression import compress, decompress
 from sspx.apps.compression.encoder.colour import to_planes
 from sspx.apps.compression.encoder.distortion import BASIS_GAINS, WINDOW_SIGMA, distortion, plain_maps
 from sspx.apps.compression.encoder.perception import PerceptualModel, _blur
+from sspx.apps.compression.encoder.strategy import Content, classify
 
 
 def loss(original, decoded):
@@ -71,3 +72,11 @@ def test_errors_that_nobody_sees_change_nothing():
 def test_an_icon_keeps_its_pixels_by_default():
     icon = data.astronaut()[::8, ::8]
     assert np.square(decompress(compress(icon)) - icon.astype(float)).mean() < 255**2 / 10**3.2  # 32 dB
+
+
+def test_drawn_parts_are_told_from_a_smooth_sky():
+    photo = np.moveaxis(data.coffee(), 2, 0).astype(np.float32)
+    sky, caption = photo.copy(), photo.copy()
+    sky[:, :150], caption[:, 300:] = 200, 255
+    caption[:, 330:360, 50:550:20] = 0
+    assert [classify(samples) for samples in (photo, sky, caption)] == [Content.PHOTOGRAPH] * 2 + [Content.MIXED]
