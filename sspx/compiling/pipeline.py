@@ -26,6 +26,20 @@ class _Library(JITCodeLibrary):
         """Numba would set up a pass manager for each declaration too, and most functions are only declared."""
         super()._optimize_functions(_Definitions(module, self._codegen._data_layout))
 
+    def _optimize_final_module(self) -> None:
+        """Callees become private, as C's static functions are. LLVM then drops their unused arguments and copies."""
+        private = self.callee_symbols
+        for function in self._final_module.functions:
+            if function.name in private:
+                function.linkage = "internal"
+        super()._optimize_final_module()
+
+    @cached_property
+    def callee_symbols(self) -> set[str]:
+        """The names of the kernels that are compiled as part of this one."""
+        callees = [library for library in self._linking_libraries if isinstance(library, _CalleeLibrary)]
+        return {symbol for callee in callees for symbol in (callee.symbol, *callee.callee_symbols)}
+
 
 class _Definitions:
     """A view of an LLVM module that lists only the functions with a body."""
@@ -40,6 +54,8 @@ class _Definitions:
 
 class _CalleeLibrary(_Library):
     """Code that is only ever linked into callers."""
+
+    symbol: str
 
     def _optimize_final_module(self) -> None:
         pass
@@ -107,6 +123,7 @@ class Callee(_Compiler):
         state = self.state
         state.library = _CalleeLibrary(state.targetctx.codegen(), state.func_id.func_qualname)
         self._run(_PASSES.define_nopython_lowering_pipeline(state))
+        state.library.symbol = state.cr.fndesc.llvm_func_name
         state.targetctx.insert_user_function(self, state.cr.fndesc, [state.library])
         return self
 
