@@ -105,6 +105,7 @@ def clip_writer(path: PathLike, *, rate: float = DEFAULT_RATE) -> Iterator[Calla
         stream = container.add_stream(container.default_video_codec, rate=Fraction(rate).limit_denominator(1001))
         encoder = stream.codec_context
         encoder.options = dict(_QUICK_ENCODING.get(encoder.name, {}))
+        encoder.thread_count = 1  # otherwise the file would depend on the number of cores
         encoder.pix_fmt, encoder.color_range = "yuv420p", _LIMITED_RANGE
         encoder.colorspace, encoder.color_primaries, encoder.color_trc = _BT601, _BT709, _BT709
 

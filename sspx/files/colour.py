@@ -44,7 +44,8 @@ def to_srgb(samples: np.ndarray, meaning: Meaning) -> np.ndarray:
         return samples
     if samples.dtype.kind == "f":
         samples = stretch(samples, 1, np.uint16)
-    return np.dstack([convert(samples[..., :count]), samples[..., count:]])
+    colours = convert(samples[..., :count])
+    return colours if samples.shape[2] == count else np.dstack([colours, samples[..., count:]])
 
 
 def profile_of(meaning: Meaning, *, grey: bool) -> bytes | None:
@@ -93,6 +94,7 @@ def code_points_of(meaning: Meaning, *, grey: bool) -> Cicp | None:
     return _DISPLAY_P3 if is_p3 else None
 
 
+@functools.lru_cache(maxsize=16)  # the photographs of a folder mostly share one profile
 def _changes_colours(profile: bytes, count: int, target: bytes | None = None) -> bool:
     probe = np.stack(np.meshgrid(*[_PROBE_LEVELS] * count), axis=-1).reshape(len(_PROBE_LEVELS), -1, count)
     try:

@@ -1,11 +1,14 @@
 """A file's stored samples with their meaning, and the four views of them: image, labels, mask and weights."""
 
+import functools
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 
 import numpy as np
 
 from sspx.files import colour
 from sspx.files.meaning import Cicp, Meaning, alpha_by_count
+from sspx.inputs.gate import index_labels
 from sspx.summaries import summarise
 
 
@@ -109,13 +112,13 @@ class Raster:
             if not (np.isfinite(samples).all() and np.array_equal(samples, np.rint(samples))):
                 raise ValueError("it holds fractions or NaN, so it is not a label map")
         colours, alpha = _split_alpha(samples, self.meaning)
-        labels = colours[..., 0].astype(np.int64)
-        if (colours != colours[..., :1]).any():
-            for band in np.moveaxis(colours, 2, 0)[1:]:
-                labels = _number_pairs(labels, band)
-        if alpha is not None and (pairs := _number_pairs(labels, alpha)).max() >= len(np.unique(labels)):
+        labels, *others = np.moveaxis(colours, 2, 0)
+        if not all(np.array_equal(band, labels) for band in others):
+            labels = functools.reduce(_number_pairs, others, labels)
+        if alpha is not None and (pairs := _number_pairs(labels, alpha)).max() > _ranks(labels).max():
             labels = pairs  # alpha tells apart pixels of one colour
-        return labels.astype(np.int32) if np.abs(labels).max() < 2**31 else labels
+        fits = -(2**31) <= int(labels.min()) <= int(labels.max()) < 2**31
+        return labels.astype(np.int32 if fits else np.int64, order="C")
 
     def mask(self) -> np.ndarray:
         """Booleans of shape (H, W): what is not zero or, on a transparent background, what is painted.
@@ -126,12 +129,14 @@ class Raster:
         if alpha is not None and not alpha.all():
             marked = alpha != 0
         elif self.meaning.lossy:
-            marked = colours.max(axis=2) > colours.max() / 2
+            marked = _across_bands(np.maximum, colours) > colours.max() / 2
         else:
-            marked = np.asarray(colours.any(axis=2))
+            marked = _across_bands(np.logical_or, colours != 0)
         if self.meaning.palette is not None and marked.min() == marked.max() and np.ptp(self.samples[..., 0]):
             marked = self.samples[..., 0] != 0  # the palette has no black, or nothing else
-        return marked & self.meaning.valid(self.samples) & ~np.isnan(colours).any(axis=2)
+        if colours.dtype.kind == "f":
+            marked &= ~_across_bands(np.logical_or, np.isnan(colours))
+        return marked & self.meaning.valid(self.samples)
 
     def weights(self) -> np.ndarray:
         """A map of shape (H, W): the mean of the colours, times the opacity. Pixels with no data get its minimum."""
@@ -139,7 +144,9 @@ class Raster:
         valid = self.valid()
         if valid is not None:
             colours = np.where(valid[..., None], colours, colours[valid].min() if valid.any() else 0)
-        plane = colours[..., 0] if colours.shape[2] == 1 else colours.mean(axis=2, dtype=np.float32)
+        plane, count = colours[..., 0], colours.shape[2]
+        if count > 1:
+            plane = _across_bands(functools.partial(np.add, dtype=np.float32), colours) / np.float32(count)
         return np.array(plane) if alpha is None else plane * (alpha / np.float32(alpha.max() or 1))
 
     def _fill_value(self, dtype: np.dtype) -> float | None:
@@ -178,7 +185,23 @@ def _split_alpha(samples: np.ndarray, meaning: Meaning) -> tuple[np.ndarray, np.
     return samples[..., :-1], None if 0 < alpha.min() == alpha.max() else alpha
 
 
-def _number_pairs(labels: np.ndarray, band: np.ndarray) -> np.ndarray:
-    """A number from 0 for each pair of a label and a value that occurs."""
-    values = band.astype(np.int64)
-    return np.unique(labels * (np.ptp(values) + 1) + values, return_inverse=True)[1].reshape(labels.shape)
+def _across_bands(combine: Callable[..., np.ndarray], samples: np.ndarray) -> np.ndarray:
+    """Reduce (H, W, C) to (H, W). NumPy's own reductions are several times slower along a short last axis."""
+    return functools.reduce(combine, np.moveaxis(samples, 2, 0))
+
+
+def _number_pairs(first: np.ndarray, second: np.ndarray) -> np.ndarray:
+    """A number from 0 for each pair of values that occurs, in ascending order."""
+    first, second = _ranks(first), _ranks(second)
+    count = int(second.max()) + 1
+    if (int(first.max()) + 1) * count >= 2**31:
+        first = first.astype(np.int64)
+    return index_labels(first * count + second)[0]
+
+
+def _ranks(band: np.ndarray) -> np.ndarray:
+    """Each whole number's position among those that occur."""
+    if band.dtype.kind not in "bu":
+        band = band.astype(np.int64)
+        band -= band.min()
+    return index_labels(band)[0]

@@ -175,7 +175,7 @@ def _fit_values(samples: np.ndarray, target: Format, path: PathLike) -> np.ndarr
     if samples.dtype.kind in "bf":
         if not 0 <= low <= high <= 1:
             raise ValueError(f"{path} takes floats from 0 to 1, got {low:g} to {high:g}; use .tif or .npy")
-        return np.rint(samples * np.float32(255)).astype(np.uint8)
+        return samples * np.uint8(255) if samples.dtype == bool else np.rint(samples * np.float32(255)).astype(np.uint8)
     if low < 0 or high > peak:
         remedy = ".png" if low >= 0 and high <= 65535 else ".tif or .npy"
         raise ValueError(f"{path} holds values from 0 to {peak}, got {low} to {high}; use {remedy}")

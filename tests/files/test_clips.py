@@ -168,6 +168,18 @@ def test_label_stacks(tmp_path, name, load):
     np.testing.assert_array_equal(load(tmp_path / name), stack, strict=True)
 
 
+@pytest.mark.parametrize("name", ["a.npy", "a.tif"])
+@pytest.mark.parametrize(
+    ("frames", "message"),
+    [([[[1, 2]], [[1], [2]]], "first frame's shape"), ([[[2**31]]], "32-bit"), ([[[0.5]]], "integers"), ([], "empty")],
+)
+def test_a_label_stack_that_would_be_wrong_is_not_written(tmp_path, name, frames, message):
+    with pytest.raises(ValueError, match=message), sspx.label_stack_writer(tmp_path / name) as append:
+        for labels in frames:
+            append(labels)
+    assert not list(tmp_path.iterdir())
+
+
 def test_a_missing_extra_gives_the_command_that_installs_it(monkeypatch):
     monkeypatch.setitem(sys.modules, "av", None)
     with pytest.raises(ImportError, match=r'pip install "sspx\[video\]"'):

@@ -124,10 +124,13 @@ def test_tiff_layouts(tmp_path, kind):
     np.testing.assert_array_equal(sspx.read_image(tmp_path / "a.tif"), expected, strict=True)
 
 
-def test_an_array_with_its_channels_first_is_not_taken_for_three_rows(tmp_path):
-    np.save(tmp_path / "a.npy", PHOTO.transpose(2, 0, 1))
+@pytest.mark.parametrize("shape", [(3, 40, 60), (13, 32, 32), (200, 45, 45)])
+def test_an_array_with_its_channels_first_is_not_taken_for_rows(tmp_path, shape):
+    np.save(tmp_path / "a.npy", np.zeros(shape, np.uint8))
     with pytest.raises(ValueError, match="channels first"):
         sspx.read_image(tmp_path / "a.npy")
+    np.save(tmp_path / "a.npy", np.zeros((1, *shape), np.uint8))
+    assert sspx.read_image(tmp_path / "a.npy").shape == shape
 
 
 def test_a_tiffs_thumbnail_is_not_a_frame(tmp_path):
@@ -230,3 +233,29 @@ def test_folders_are_listed_in_counting_order_without_hidden_files(tmp_path):
     for name in ("f10.png", "f2.JPG", "._f1.png", "Thumbs.db"):
         (tmp_path / name).touch()
     assert [path.name for path in list_files(tmp_path)] == ["f2.JPG", "f10.png"]
+
+
+@pytest.mark.parametrize("suffix", [".npy", ".tif"])
+def test_masked_labels_are_written_as_no_data(tmp_path, suffix):
+    labels, path = np.ma.masked_array(np.uint8([[7, 200], [7, 3]]), [[0, 1], [0, 0]]), tmp_path / f"a{suffix}"
+    sspx.write_labels(path, labels, no_data=0)
+    assert sspx.read_labels(path).tolist() == [[7, 0], [7, 3]]
+    sspx.write_volume_labels(path, np.ma.stack([labels, labels]))
+    assert sspx.read_volume(path).samples[1, ..., 0].tolist() == [[7, -1], [7, 3]]
+    with sspx.label_stack_writer(path) as append:
+        append(labels)
+    assert (np.load if suffix == ".npy" else tifffile.imread)(path).ravel().tolist() == [7, -1, 7, 3]
+
+
+@given(arrays(st.sampled_from([np.uint8, np.int16, np.uint32]), (3, 4, 3)))
+def test_colours_are_numbered_in_ascending_order(colours):
+    colours[0, 0] = 0, 1, 2
+    expected = np.unique(colours.reshape(-1, 3), axis=0, return_inverse=True)[1].reshape(3, 4)
+    np.testing.assert_array_equal(sspx.files.Raster(colours, sspx.files.Meaning()).labels(), expected)
+
+
+def test_a_png_of_several_chunks_is_read_by_pillow(tmp_path):
+    noise = np.random.default_rng(0).integers(0, 256, (500, 800, 3), np.uint8)
+    sspx.write_image(tmp_path / "a.png", noise[::-1])
+    with Image.open(tmp_path / "a.png") as picture:
+        np.testing.assert_array_equal(picture, noise[::-1])

@@ -2,9 +2,9 @@
 
 import contextlib
 import functools
+import html
 from typing import Any
 from xml.etree import ElementTree
-from xml.sax.saxutils import unescape
 
 _GDAL_METADATA_TAG = 42112
 
@@ -19,7 +19,7 @@ def band_names(page: Any) -> tuple[str, ...] | None:
             items = ElementTree.fromstring(text).findall("Item[@role='description']")
             found = {item.get("sample"): item.text or "" for item in items}
             names = [found.get(str(band), "") for band in range(page.samplesperpixel)]
-            names = [unescape(name, {"&quot;": '"'}) for name in names]  # GDAL escapes them twice
+            names = [html.unescape(name) for name in names]  # GDAL escapes them twice
     return tuple(names) if any(names) else None
 
 

@@ -62,8 +62,3 @@ def check_size(height: int, width: int) -> None:
             f"{height} × {width} is past the limit of {gate.MAX_PIXELS:,} pixels; "
             "a TIFF, Zarr or NumPy file of any size can be segmented by tiles"
         )
-
-
-def is_far_shorter(length: int, others: tuple[int, ...]) -> bool:
-    """Whether one axis of an array with no named axes can only be its channels, judging by the other two."""
-    return max(4 * length, 16) <= min(others)

@@ -5,7 +5,8 @@ from typing import BinaryIO
 import numpy as np
 
 from sspx.files.meaning import Meaning
-from sspx.files.readers.decoding import Frames, RefusalError, check_size, is_far_shorter
+from sspx.files.readers.decoding import Frames, RefusalError, check_size
+from sspx.inputs.gate import seems_channels_first
 
 
 def open_frames(file: BinaryIO) -> Frames:
@@ -16,8 +17,11 @@ def open_frames(file: BinaryIO) -> Frames:
     frames = array if array.ndim == 4 else np.atleast_3d(array)[None]
 
     def decode(index: int) -> np.ndarray:
-        if array.ndim == 3 and is_far_shorter(array.shape[0], array.shape[1:]):
-            raise RefusalError(f"its shape {array.shape} seems to have the channels first; save it as (H, W, C)")
+        if array.ndim == 3 and seems_channels_first(array.shape):
+            raise RefusalError(
+                f"its shape {array.shape} seems to have the channels first; save it as (H, W, C), as (1, H, W, C) if "
+                "that is its order already, or as (T, H, W, 1) for grey frames"
+            )
         check_size(*frames.shape[1:3])
         return np.array(frames[index])
 

@@ -14,7 +14,7 @@ from sspx.files.meaning import Cicp, Meaning, peak_of
 from sspx.files.readers import pillow
 from sspx.files.readers.decoding import Frames, RefusalError, check_size
 
-LIBPNG_MAX_SIDE = 1_000_000
+_LIBPNG_MAX_SIDE = 1_000_000
 _DEPTH_BYTE = 24
 _COLOUR_CHUNK_BYTES = {b"gAMA": 4, b"cHRM": 32, b"sRGB": 1}
 _OTHER_METADATA = {
@@ -40,7 +40,7 @@ def open_frames(file: BinaryIO) -> Frames:
     if b"eXIf" in chunks:  # it may follow the pixels, where Pillow has not looked yet
         picture.info["exif"] = b"Exif\0\0" + chunks[b"eXIf"]
     frames, animated = pillow.frames_of(picture), getattr(picture, "n_frames", 1) > 1
-    fits_libpng = max(picture.size) <= LIBPNG_MAX_SIDE
+    fits_libpng = max(picture.size) <= _LIBPNG_MAX_SIDE
     by_pillow = picture.mode == "P" or not fits_libpng or (animated and depth < 16)
     peak = None if picture.mode == "P" else peak_of(depth)
     png_colour = {kind: chunks[kind] for kind, size in _COLOUR_CHUNK_BYTES.items() if len(chunks.get(kind, "")) == size}

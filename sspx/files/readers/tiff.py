@@ -19,7 +19,7 @@ from sspx.files.georeference import TAG_CODES, Georeference
 from sspx.files.meaning import Meaning, alpha_by_count, peak_of
 from sspx.files.readers import pillow
 from sspx.files.readers.band_names import band_names
-from sspx.files.readers.decoding import Frames, RefusalError, check_size, is_far_shorter
+from sspx.files.readers.decoding import Frames, RefusalError, check_size
 
 # tifffile's names for rows, columns, channels and samples. Any other axis counts frames.
 _PICTURE_AXES = "YXCS"
@@ -85,8 +85,7 @@ def _frames_of(file: BinaryIO, tiff: Any, stacks: list[Any]) -> Frames:
         raise RefusalError("it holds complex numbers; save their magnitude")
     if not _is_decoded_by_tifffile(first.keyframe):
         return _converted_frames(file, first.keyframe)
-    if first.axes == "QYX" and is_far_shorter(first.shape[2], first.shape[:2]):
-        # tifffile saves an (H, W, bands) array as H pages unless told otherwise.
+    if _has_a_page_for_each_row(first):
         return Frames(1, lambda _: meaning_of(first.keyframe), lambda _: _decode(first, *first.shape[:2]))
     if first.kind in ("generic", "uniform") and first.keyframe.imagedepth == 1:
         # Such series group the pages that are coded alike, whatever their order and their palettes.
@@ -100,6 +99,11 @@ def _frames_of(file: BinaryIO, tiff: Any, stacks: list[Any]) -> Frames:
         lambda frame: meaning_of(stacks[places[frame][0]].keyframe),
         lambda frame: np.require(load(places[frame][0])[places[frame][1]], requirements=["W", "E"]),
     )
+
+
+def _has_a_page_for_each_row(stack: Any) -> bool:
+    """tifffile saves an (H, W, bands) array as H pages unless told otherwise. No stack has slices so narrow."""
+    return stack.axes == "QYX" and max(4 * stack.shape[2], 16) <= min(stack.shape[:2])
 
 
 def main_series(tiff: tifffile.TiffFile) -> list[Any]:
@@ -209,7 +213,7 @@ def _converted_frames(file: BinaryIO, page: Any) -> Frames:
 
 def _decode(stack: Any, height: int, width: int, *, mapped: bool = False) -> np.ndarray:
     check_size(height, width)
-    samples = stack.asarray(out="memmap" if mapped else None)
+    samples = stack.asarray(out="memmap" if mapped else None, maxworkers=1)
     return samples.view(np.uint8) if samples.dtype == bool else samples
 
 

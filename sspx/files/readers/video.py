@@ -84,7 +84,9 @@ def _open_stream(path: Path) -> Iterator[Any]:
         with container:
             if not container.streams.video:
                 raise RefusalError("it holds no video")
-            yield container.streams.best("video")
+            stream = container.streams.best("video")
+            stream.codec_context.thread_count = 1
+            yield stream
 
 
 def _layout(frame: Any, stream: Any) -> dict[str, Any]:

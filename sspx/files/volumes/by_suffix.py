@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from pathlib import Path
+from types import ModuleType
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -10,8 +11,9 @@ from numpy.typing import ArrayLike
 from sspx.errors import ArgumentError
 from sspx.files.atomic import PathLike, atomic_path
 from sspx.files.formats import NIFTI_SUFFIXES, VOLUME_SUFFIXES, format_of, suffix_of
+from sspx.files.label_maps import as_int32, as_stored_labels
 from sspx.files.readers.decoding import RefusalError, decoding
-from sspx.files.volumes import nifti, stacks
+from sspx.files.volumes import nifti
 from sspx.files.volumes.volume import Volume, check_volume_size
 
 _SAME_PLACE = 0.1  # in voxels: headers round their numbers, each program in its own way
@@ -43,7 +45,16 @@ def read_volume(path: PathLike) -> Volume:
     if name not in ("NIfTI", "TIFF", "NumPy"):
         raise ValueError(f"{path} is not a volume, which is a NIfTI scan, a TIFF stack or a NumPy array")
     with decoding(path):
-        return {"NIfTI": nifti.read_nifti, "TIFF": stacks.read_stack, "NumPy": _read_array}[name](path)
+        if name == "TIFF":
+            return _stacks().read_stack(path)
+        return nifti.read_nifti(path) if name == "NIfTI" else _read_array(path)
+
+
+def _stacks() -> ModuleType:
+    """`sspx segment` asks `is_volume` about every photograph, which should not cost the import of tifffile."""
+    from sspx.files.volumes import stacks
+
+    return stacks
 
 
 def _read_array(path: Path) -> Volume:
@@ -66,7 +77,7 @@ def is_volume(path: Path) -> bool:
         return True
     try:
         with decoding(path):
-            return format_of(path).name == "TIFF" and stacks.holds_slices(path)
+            return format_of(path).name == "TIFF" and _stacks().holds_slices(path)
     except ValueError:
         return False
 
@@ -101,7 +112,8 @@ def write_volume_labels(path: PathLike, labels: ArrayLike, *, like: Volume | Non
     Parameters
     ----------
     labels : integers with three axes
-        Those of `like`, or else (z, y, x). They are reversed between NIfTI and TIFF, and kept in ``.npy``.
+        Those of `like`, or else (z, y, x). They are reversed between NIfTI and TIFF, and kept in ``.npy``. The
+        masked voxels of a masked array get -1.
     like
         The volume that was segmented. The labels get its spacing and, from NIfTI to NIfTI, its place in space.
 
@@ -111,18 +123,11 @@ def write_volume_labels(path: PathLike, labels: ArrayLike, *, like: Volume | Non
     Traceback (most recent call last):
     ValueError: labels.png must end in one of .nii.gz, .nii, .npy, .tif, .tiff, which hold a volume
     """
-    array, suffix = np.asarray(labels), suffix_of(Path(path))
+    suffix = suffix_of(Path(path))
     if suffix not in VOLUME_SUFFIXES:
         raise ValueError(f"{path} must end in one of {', '.join(VOLUME_SUFFIXES)}, which hold a volume")
-    if (
-        array.ndim != 3
-        or not array.size
-        or array.dtype.kind not in "iu"
-        or array.min() < -(2**31)
-        or array.max() >= 2**31
-    ):
-        raise ArgumentError("labels", f"must be 32-bit integers with three axes, got {array.dtype} of {array.shape}")
-    array, like = array.astype(np.int32, copy=False), like or Volume(array)
+    array = as_int32(as_stored_labels(labels, 3))
+    like = like or Volume(array)
     if array.shape != like.shape:
         raise ArgumentError("labels", f"must have the shape of `like`, {like.shape}, got {array.shape}")
     with atomic_path(path) as draft, draft.open("wb") as file:
@@ -131,4 +136,4 @@ def write_volume_labels(path: PathLike, labels: ArrayLike, *, like: Volume | Non
         elif suffix == ".npy":
             np.save(file, array)
         else:
-            stacks.write_stack(file, array, like, ome=like.is_ome or Path(path).stem.lower().endswith(".ome"))
+            _stacks().write_stack(file, array, like, ome=like.is_ome or Path(path).stem.lower().endswith(".ome"))

@@ -6,7 +6,6 @@ from pathlib import Path
 from typing import Any, BinaryIO
 
 import numpy as np
-from numpy.lib.recfunctions import structured_to_unstructured
 
 from sspx.extras import require
 from sspx.files.readers.decoding import RefusalError
@@ -23,6 +22,8 @@ def read_nifti(path: Path) -> Volume:
     if stored.kind == "c":
         raise RefusalError("it holds complex numbers; save their magnitude")
     if stored.names:
+        from numpy.lib.recfunctions import structured_to_unstructured
+
         samples = structured_to_unstructured(image.dataobj.get_unscaled())
     else:
         is_scaled = (image.dataobj.slope, image.dataobj.inter) != (1, 0)

@@ -34,7 +34,7 @@ def read_stack(path: Path) -> Volume:
         stack = _only_stack(tiff)
         if frames.total == 1 and stack.ndim == 3 and stack.axes[-1] != "S":
             check_volume_size(stack.shape)
-            return Volume(stack.asarray()[..., None], *_calibration(tiff), is_ome=tiff.is_ome)
+            return Volume(stack.asarray(maxworkers=1)[..., None], *_calibration(tiff), is_ome=tiff.is_ome)
         channels = math.prod(size for size, axis in zip(stack.shape, stack.axes, strict=True) if axis in "CS")
         check_volume_size((frames.total, stack.keyframe.imagelength, stack.keyframe.imagewidth, channels))
         first = np.atleast_3d(frames.decode(0))
@@ -110,4 +110,5 @@ def write_stack(file: BinaryIO, labels: np.ndarray, like: Volume, *, ome: bool) 
         compression="zlib",
         resolution=(1 / spacing[2], 1 / spacing[1]),
         resolutionunit="NONE",
+        maxworkers=1,
     )

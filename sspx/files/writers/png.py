@@ -9,11 +9,14 @@ import numpy as np
 
 from sspx.files import colour
 from sspx.files.meaning import Meaning
-from sspx.files.readers.png import LIBPNG_MAX_SIDE
 
-_LEVEL = 3  # of zlib: about a tenth larger than level 6, in a third of the time
-_SIGNATURE_BYTES, _HEADER_BYTES = 8, 33
-_GREY, _INDEXED = 0, 3
+_LEVEL = (
+    4  # of libdeflate, which with one fixed filter is as small as libpng's level 3, and nearly three times as quick
+)
+_SIGNATURE = b"\x89PNG\r\n\x1a\n"
+_COLOUR_TYPES, _INDEXED = {1: 0, 2: 4, 3: 2, 4: 6}, 3  # by the number of channels, and for a palette
+_NO_FILTER, _UP_FILTER = 0, 2
+_IDAT_BYTES = 1 << 20
 _UNSPECIFIED = 2  # as a CICP code point, which PNG does not allow
 
 
@@ -29,24 +32,36 @@ def can_store(samples: np.ndarray, meaning: Meaning) -> bool:
 
 def encode(samples: np.ndarray, meaning: Meaning) -> bytes:
     """The file of (H, W) or (H, W, C) samples of uint8 or uint16."""
-    chunks = _colour_chunks(meaning, grey=np.atleast_3d(samples).shape[2] < 3 and meaning.palette is None)
+    (height, width, channels), palette = np.atleast_3d(samples).shape, meaning.palette
+    chunks = _colour_chunks(meaning, grey=channels < 3 and palette is None)
     if meaning.exif:
         chunks[b"eXIf"] = meaning.exif.removeprefix(b"Exif\0\0")
-    encoder = imagecodecs.png_encode if max(samples.shape) <= LIBPNG_MAX_SIDE else imagecodecs.spng_encode
-    if (palette := meaning.palette) is None and meaning.peak not in (1, 3, 15):
-        data = bytes(encoder(samples, level=_LEVEL))
-        return data[:_HEADER_BYTES] + _framed(chunks) + data[_HEADER_BYTES:]
-    largest = meaning.peak if palette is None else len(palette) - 1
-    depth = next(bits for bits in (1, 2, 4, 8) if (largest or 0) < 2**bits)
     if palette is not None:
         chunks[b"PLTE"] = palette[:, :3].tobytes()
         if palette.shape[1] == 4:
             chunks[b"tRNS"] = palette[:, 3].tobytes().rstrip(b"\xff") or b"\xff"
-    # Below 16 bits, PNG filters a band byte by byte, so the packed rows are coded like 8-bit grey under another header.
-    packed = imagecodecs.packints_encode(samples, depth, runlen=samples.shape[1])
-    data = bytes(encoder(np.frombuffer(packed, np.uint8).reshape(len(samples), -1), level=_LEVEL))
-    header = struct.pack(">IIBB3x", *samples.shape[::-1], depth, _GREY if palette is None else _INDEXED)
-    return data[:_SIGNATURE_BYTES] + _framed({b"IHDR": header} | chunks) + data[_HEADER_BYTES:]
+    if palette is not None or meaning.peak in (1, 3, 15):
+        largest = meaning.peak if palette is None else len(palette) - 1
+        depth = next(bits for bits in (1, 2, 4, 8) if (largest or 0) < 2**bits)
+        packed = np.frombuffer(imagecodecs.packints_encode(samples, depth, runlen=width), np.uint8)
+        scanlines = _filtered(packed.reshape(height, -1), _NO_FILTER)  # differences of indices mean nothing
+    else:
+        depth, big_endian = 8 * samples.itemsize, np.ascontiguousarray(samples, samples.dtype.newbyteorder(">"))
+        scanlines = _filtered(big_endian.reshape(height, -1).view(np.uint8), _UP_FILTER)
+    header = struct.pack(">IIBB3x", width, height, depth, _COLOUR_TYPES[channels] if palette is None else _INDEXED)
+    stream = bytes(imagecodecs.deflate_encode(scanlines, level=_LEVEL))  # type: ignore[arg-type]
+    pixels = [(b"IDAT", stream[start : start + _IDAT_BYTES]) for start in range(0, len(stream), _IDAT_BYTES)]
+    framed = (_framed(*chunk) for chunk in [(b"IHDR", header), *chunks.items(), *pixels, (b"IEND", b"")])
+    return b"".join([_SIGNATURE, *framed])
+
+
+def _filtered(rows: np.ndarray, kind: int) -> np.ndarray:
+    """Each row of bytes after its filter's type. The "up" filter subtracts the row above."""
+    scanlines = np.empty((len(rows), 1 + rows.shape[1]), np.uint8)
+    scanlines[:, 0], scanlines[:, 1:] = kind, rows
+    if kind == _UP_FILTER:
+        scanlines[1:, 1:] -= rows[:-1]
+    return scanlines
 
 
 def _colour_chunks(meaning: Meaning, grey: bool) -> dict[bytes, bytes]:
@@ -60,7 +75,5 @@ def _colour_chunks(meaning: Meaning, grey: bool) -> dict[bytes, bytes]:
     return chunks
 
 
-def _framed(chunks: dict[bytes, bytes]) -> bytes:
-    return b"".join(
-        len(data).to_bytes(4) + kind + data + zlib.crc32(kind + data).to_bytes(4) for kind, data in chunks.items()
-    )
+def _framed(kind: bytes, data: bytes) -> bytes:
+    return len(data).to_bytes(4) + kind + data + zlib.crc32(kind + data).to_bytes(4)

@@ -70,6 +70,7 @@ def write_page(tiff: Any, samples: np.ndarray, meaning: Meaning) -> None:
         metadata=None,
         iccprofile=meaning.profile,
         extratags=tags,
+        maxworkers=1,
     )
 
 
