@@ -8,7 +8,7 @@ be (H, W) or a volume's (D, H, W).
 from __future__ import annotations
 
 from collections.abc import Iterator
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -52,16 +52,13 @@ def boundary_recall(
     >>> boundary_recall([[0, 0, 1, 1]], [[5, 5, 5, 6]], tolerance=1)
     1.0
     """
-    from scipy.ndimage import binary_dilation
-
     if not 0 <= tolerance < np.inf:
         raise ArgumentError("tolerance", f"must be a distance in pixels, 0 or more, got {tolerance}")
-    indices = _indices(labels)
-    sizes = as_spacing(spacing, indices.ndim)
-    reaches = np.minimum(tolerance / sizes, indices.shape).astype(int)
-    offsets = np.ix_(*(np.arange(-reach, reach + 1) * size for reach, size in zip(reaches, sizes, strict=True)))
-    near = binary_dilation(boundaries(indices), sum(offset**2 for offset in offsets) <= tolerance**2)
-    found = [near[boundaries(np.where(indices < 0, -1, segments))] for segments in _truths(truth, indices.shape)]
+    superpixels = _superpixels(labels)
+    near, found = _dilate(boundaries(superpixels), tolerance, as_spacing(spacing, superpixels.ndim)), []
+    labelled = superpixels >= 0
+    for segments in _truths(truth, superpixels.shape):
+        found.append(near[_boundaries(segments, labelled & (segments >= 0))])
     return float(np.mean([hits.mean() if hits.size else 1 for hits in found]))
 
 
@@ -92,18 +89,21 @@ def explained_variation(image: ArrayLike, labels: ArrayLike, *, channel_axis: Ch
     pixels, indices, label = as_labelled_image(image, labels, None, channel_axis)
     if indices.max() < 0:
         raise ArgumentError("labels", _NOTHING_LEFT)
-    explained = total = 0.0
-    for channel in np.moveaxis(pixels, -1, 0):
-        # Deviations from one of the values keep their digits, however far from zero the values lie.
-        origin, areas, sums = float(channel.flat[indices.argmax()]), np.zeros(len(label)), np.zeros(len(label))
-        for superpixel, values in _labelled_strips(indices, channel):
-            deviations = np.subtract(values, origin, dtype=float)
-            areas += np.bincount(superpixel, minlength=len(label))
-            sums += np.bincount(superpixel, deviations, len(label))
+    # Deviations from one of the pixels keep their digits, however far from zero the values lie.
+    origin = pixels[np.unravel_index(indices.argmax(), indices.shape)].astype(float)
+    areas, sums, total = np.zeros(len(label)), np.zeros((len(origin), len(label))), 0.0
+    for top, strip in strips(pixels, None, 0, len(pixels)):
+        superpixel, values = indices[top : top + len(strip)].ravel(), strip.reshape(-1, len(origin))
+        if superpixel.min() < 0:
+            superpixel, values = superpixel[superpixel >= 0], values[superpixel >= 0]
+        starts, lengths = _runs(superpixel)
+        np.add.at(areas, superpixel[starts], lengths)
+        for channel, channel_sums in enumerate(sums):
+            deviations = np.subtract(values[:, channel], origin[channel], dtype=float)
+            np.add.at(channel_sums, superpixel[starts], np.add.reduceat(deviations, starts))
             total += deviations @ deviations
-        of_mean = sums.sum() ** 2 / areas.sum()
-        explained += (sums**2 / np.maximum(areas, 1)).sum() - of_mean
-        total -= of_mean
+    of_mean = (sums.sum(1) ** 2).sum() / areas.sum()
+    explained, total = (sums**2 / np.maximum(areas, 1)).sum() - of_mean, total - of_mean
     if not np.isfinite(total):
         raise ArgumentError("image", "holds NaN or infinity in a labelled pixel; give such pixels a negative label")
     return float(explained / total) if total else 1.0
@@ -119,9 +119,9 @@ def compactness(labels: ArrayLike, *, spacing: ArrayLike | None = None) -> float
     >>> round(compactness([[0, 0, 1, 1], [0, 0, 1, 1]]), 4)
     0.7854
     """
-    indices = _indices(labels)
-    regions = measure_regions(np.broadcast_to(np.uint8(0), indices.shape), indices, spacing=spacing)
-    area, ndim = regions.area.astype(float), indices.ndim
+    superpixels = _superpixels(labels)
+    regions = measure_regions(np.broadcast_to(np.uint8(0), superpixels.shape), superpixels, spacing=spacing)
+    area, ndim = regions.area.astype(float), superpixels.ndim
     shared = np.bincount(regions.edge_index.ravel(), np.tile(regions.border_length, 2), len(area))
     quotient = area ** (ndim - 1) / (regions.frame_length + shared) ** ndim
     return float(np.average(quotient, weights=area) * (4 if ndim == 2 else 36) * np.pi)
@@ -162,7 +162,10 @@ def boundaries(labels: ArrayLike) -> np.ndarray:
     [[False, True, False, False]]
     """
     labels = index_labels(labels)[0] if is_masked_array(labels) else np.asarray(labels)
-    inside = labels >= 0
+    return _boundaries(labels, labels >= 0)
+
+
+def _boundaries(labels: np.ndarray, inside: np.ndarray) -> np.ndarray:
     marked = np.zeros(labels.shape, bool)
     for axis in range(labels.ndim):
         here, following = ((slice(None),) * axis + (part,) for part in (slice(-1), slice(1, None)))
@@ -170,53 +173,84 @@ def boundaries(labels: ArrayLike) -> np.ndarray:
     return marked & inside
 
 
+def _dilate(marked: np.ndarray, radius: float, spacing: np.ndarray) -> np.ndarray:
+    """What lies within a distance of a marked pixel. The ball is applied row by row, shortest first."""
+    reaches = np.minimum(radius / spacing, np.subtract(marked.shape, 1)).astype(int)
+    offsets = np.ix_(*(np.arange(-reach, reach + 1) * size for reach, size in zip(reaches, spacing, strict=True)))
+    row_lengths = np.sum(sum(offset**2 for offset in offsets) <= radius**2, axis=-1)
+    near, widened = np.zeros_like(marked), marked.copy()
+    for half in range(reaches[-1] + 1):
+        if half:
+            widened[..., half:] |= marked[..., :-half]
+            widened[..., :-half] |= marked[..., half:]
+        for steps in np.argwhere(row_lengths == 2 * half + 1) - reaches[:-1]:
+            near[_shifted(steps)] |= widened[_shifted(-steps)]
+    return near
+
+
+def _shifted(steps: np.ndarray) -> tuple[slice, ...]:
+    """The part of an array that is still covered after it has moved by these steps."""
+    return tuple(slice(step, None) if step >= 0 else slice(step) for step in steps)
+
+
 class _Overlap(NamedTuple):
     """One entry for each superpixel and true segment that meet, in order of superpixel."""
 
-    superpixel: np.ndarray
+    superpixel: np.ndarray  # numbered from 0, without gaps
     shared: np.ndarray
 
 
 def _overlaps(labels: ArrayLike, truth: ArrayLike) -> Iterator[_Overlap]:
-    indices = _indices(labels)
-    for segments in _truths(truth, indices.shape):
-        count, runs, lengths = int(segments.max()) + 1, [], []
-        for superpixel, segment in _labelled_strips(indices, segments):
-            pairs = (superpixel.astype(np.int64) * count + segment)[segment >= 0]
-            starts = np.flatnonzero(np.diff(pairs, prepend=-1))  # sorting runs is far quicker than sorting pixels
-            found, run_pair = np.unique(pairs[starts], return_inverse=True)
-            runs.append(found)
-            lengths.append(np.bincount(run_pair, np.diff(starts, append=len(pairs))))
-        pairs, run_pair = np.unique(np.concatenate(runs), return_inverse=True)
+    superpixels = _superpixels(labels)
+    for segments in _truths(truth, superpixels.shape):
+        count, tallies = int(segments.max()) + 1, []
+        for top, strip in strips(superpixels[..., None], None, 0, len(superpixels)):
+            superpixel, segment = strip.ravel(), segments[top : top + len(strip)].ravel()
+            starts, lengths = _runs(superpixel, segment)
+            superpixel, segment = superpixel[starts].astype(np.int64), segment[starts].astype(np.int64)
+            counted = (superpixel >= 0) & (segment >= 0)
+            tallies.append(_sum_by_key((superpixel * count + segment)[counted], lengths[counted]))
+        pairs, shared = _sum_by_key(*map(np.concatenate, zip(*tallies, strict=True)))
         if not len(pairs):
             raise ArgumentError("labels", "and `truth` share no pixel where neither is negative or masked")
-        yield _Overlap(pairs // count, np.bincount(run_pair, np.concatenate(lengths)))
+        yield _Overlap(np.unique(pairs // count, return_inverse=True)[1], shared)
 
 
-def _labelled_strips(indices: np.ndarray, values: np.ndarray) -> Iterator[tuple[np.ndarray, np.ndarray]]:
-    """The indices and values of the labelled pixels, a strip at a time, which keeps a volume's memory small."""
-    for top, strip in strips(values[..., None], None, 0, len(values)):
-        rows = indices[top : top + len(strip)]
-        inside = rows >= 0
-        yield rows[inside], strip[..., 0][inside]
+def _runs(*sequences: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The start and length of each run in which no sequence changes. There are far fewer runs than pixels."""
+    changes = np.zeros(len(sequences[0]), bool)
+    changes[:1] = True
+    for sequence in sequences:
+        changes[1:] |= sequence[1:] != sequence[:-1]
+    starts = np.flatnonzero(changes)
+    return starts, np.diff(starts, append=len(changes))
 
 
-def _indices(labels: ArrayLike) -> np.ndarray:
-    indices, label = index_labels(labels)
-    if not len(label):
+def _sum_by_key(keys: np.ndarray, weights: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    distinct, position = np.unique(keys, return_inverse=True)
+    return distinct, np.bincount(position, weights)
+
+
+def _superpixels(labels: ArrayLike) -> np.ndarray:
+    superpixels = _as_label_map(labels)
+    if superpixels.max() < 0:
         raise ArgumentError("labels", _NOTHING_LEFT)
-    return indices
+    return superpixels
 
 
-def _truths(truth: ArrayLike, shape: tuple[int, ...]) -> list[np.ndarray]:
-    maps: np.ma.MaskedArray = np.ma.asarray(truth)  # of a list of masked arrays too
-    if shape not in (maps.shape, maps.shape[1:]) or maps.dtype.kind not in "biu" or not maps.size:
-        raise ArgumentError(
-            "truth", f"must be one or more integer maps of shape {shape}, got {maps.dtype} of {maps.shape}"
-        )
-    maps = maps.reshape(-1, *shape)
-    if np.ma.is_masked(maps) or not -(2**31) <= int(maps.min()) <= int(maps.max()) < 2**31:
-        return [index_labels(segments)[0] for segments in maps]
-    return list(
-        maps.data.astype(np.int32, copy=False)
-    )  # gaps in the numbering do no harm here, and closing them takes time
+def _truths(truth: ArrayLike, shape: tuple[int, ...]) -> Iterator[np.ndarray]:
+    maps: Any = truth if isinstance(truth, list | tuple) else np.atleast_1d(truth)
+    for segments in maps if len(maps) and np.ndim(maps[0]) == len(shape) else [maps]:
+        array = np.asanyarray(segments)
+        if array.shape != shape or array.dtype.kind not in "biu":
+            raise ArgumentError(
+                "truth", f"must be one or more integer maps of shape {shape}, got {array.dtype} of {array.shape}"
+            )
+        yield _as_label_map(array)
+
+
+def _as_label_map(labels: ArrayLike) -> np.ndarray:
+    """Integers below 2³¹, negative where they are masked. Gaps do no harm here, and closing them takes time."""
+    array = np.asarray(labels)
+    is_usable = array.ndim in (2, 3) and array.size and array.dtype.kind in "biu" and int(array.max()) < 2**31
+    return array if is_usable and not is_masked_array(labels) else index_labels(labels)[0]

@@ -3,6 +3,7 @@ import pytest
 from hypothesis import assume, given
 from hypothesis import strategies as st
 from hypothesis.extra.numpy import arrays
+from scipy import ndimage
 
 from sspx import metrics
 
@@ -34,7 +35,7 @@ def test_overlap_measures_follow_the_papers_equations(labels, truth):
     assert metrics.achievable_accuracy(labels, truth) == pytest.approx(best / valid.sum())
 
 
-@given(maps, maps, st.sampled_from([0, 1, 1.5, 2]))
+@given(maps, maps, st.sampled_from([0, 1, 1.5, 2, 3.7, 50]))
 def test_boundary_recall_against_brute_force(labels, truth, tolerance):
     assume((labels >= 0).any())
     ours, true = border_pixels(labels, labels >= 0), set(border_pixels(truth, (labels >= 0) & (truth >= 0)))
@@ -65,3 +66,19 @@ def test_several_truths_are_averaged_and_masks_are_truths():
 def test_a_truth_of_another_size_is_refused():
     with pytest.raises(ValueError, match=r"truth must .* \(1, 2\)"):
         metrics.boundary_recall([[0, 1]], [[0, 1, 2]])
+
+
+def test_boundary_recall_in_a_volume_goes_by_physical_distance():
+    labels, truth = np.random.default_rng(0).random((2, 6, 9, 12)) < np.reshape([0.005, 0.3], (2, 1, 1, 1))
+    distance = ndimage.distance_transform_edt(~metrics.boundaries(labels), (3, 1, 0.5))
+    expected = (distance[metrics.boundaries(truth)] <= 3.2).mean()
+    assert 0 < metrics.boundary_recall(labels, truth, tolerance=3.2, spacing=(3, 1, 0.5)) == expected < 1
+
+
+def test_any_numbering_and_masked_arrays_score_alike():
+    labels, truth = np.random.default_rng(0).integers(-1, 4, (2, *SHAPE))
+    masked = [np.ma.masked_array(abs(array).astype(np.uint8), array < 0) for array in (labels, truth)]
+    for measure in (metrics.achievable_accuracy, metrics.undersegmentation_error, metrics.boundary_recall):
+        expected = measure(labels, truth)
+        assert measure(labels << 40, truth << 40) == measure(labels << 28, truth << 28) == expected
+        assert measure(masked[0], [masked[1]] * 2) == expected
