@@ -45,7 +45,7 @@ def test_a_figure_shows_itself_without_pyplot():
 
 def test_every_figure_is_made_by_blank_figure():
     sources = [path for top in ("sspx", "apps") for path in Path(__file__).parents[1].glob(f"{top}/**/*.py")]
-    assert {path.name for path in sources if "figsize=" in path.read_text(encoding="utf-8")} == {"plots.py"}
+    assert {path.name for path in sources if "figsize=" in path.read_text(encoding="utf-8")} == {"figures.py"}
 
 
 def test_a_selection_and_its_figure_show_the_object():

@@ -33,3 +33,13 @@ def test_the_graph_links_centroids(tmp_path):
     np.testing.assert_allclose(axes[0, 0].collections[0].get_segments(), [[[0.5, 0.5], [7 / 3, 1 / 3]]], rtol=1e-6)
     plots.save(figure, tmp_path / "graph.png")
     assert (tmp_path / "graph.png").read_bytes().startswith(b"\x89PNG")
+
+
+def test_values_far_from_zero_keep_their_contrast():
+    assert plots.as_rgb(1e9 + np.array([[1, 2, 6]]))[0, :, 0].tolist() == [0, 51, 255]
+
+
+def test_a_large_image_is_reduced_but_keeps_its_coordinates():
+    ax = plots.show(np.zeros((10, 4001), np.uint8), ax=plots.blank_figure(4, 1).subplots())
+    assert ax.images[0].get_array().shape == (5, 2001, 3)
+    assert (ax.get_xlim(), ax.get_ylim()) == ((-0.5, 4000.5), (9.5, -0.5))

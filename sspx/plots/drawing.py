@@ -1,23 +1,16 @@
-"""Pictures of superpixels: as RGB arrays, and on matplotlib axes."""
+"""Images and their superpixels, drawn as RGB arrays."""
 
 from __future__ import annotations
-
-from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 import sspx
 from sspx import metrics
-from sspx.files.atomic import PathLike, atomic_path
 from sspx.files.meaning import Meaning
 from sspx.files.raster import Raster
 from sspx.inputs.gate import as_image, as_labels, as_mask
 from sspx.inputs.labelled import as_pixels, as_spacing
-
-if TYPE_CHECKING:
-    from matplotlib.axes import Axes
-    from matplotlib.figure import Figure
 
 Drawable = ArrayLike | Raster
 YELLOW = (255, 230, 0)
@@ -50,16 +43,14 @@ def as_rgb(
     >>> as_rgb([[0.0, 0.25]]).tolist()
     [[[0, 0, 0], [255, 255, 255]]]
     """
-    array = _array_of(image)
+    array = array_of(image)
     pixels = as_image(array, -1 if isinstance(image, Raster) else "last")  # a file declares its axes
     has_alpha = pixels.shape[2] in (2, 4) and pixels.dtype in (np.uint8, np.uint16)
     if isinstance(image, Raster):
         has_alpha = has_alpha and (image.meaning.alpha is not None or image.meaning.palette is not None)
     colours = pixels[..., : 1 if pixels.shape[2] < 3 else 3]
     if colours.dtype != np.uint8 or value_range is not None:
-        low, high = value_range or _finite_range(colours, as_mask(mask, pixels.shape, array))
-        with np.errstate(over="ignore"):  # a no-data value may be the largest float
-            colours = np.nan_to_num((colours - np.float32(low)) * (255 / (high - low or 1))).clip(0, 255).round()
+        colours = _stretched(colours, *(value_range or _finite_range(colours, as_mask(mask, pixels.shape, array))))
     if has_alpha:
         alpha = pixels[..., -1:] / np.float32(max(pixels[..., -1].max(), 1))
         colours = np.rint(255 + (colours - np.float32(255)) * alpha)
@@ -69,8 +60,17 @@ def as_rgb(
     return picture
 
 
-def _array_of(image: Drawable) -> ArrayLike:
+def array_of(image: Drawable) -> ArrayLike:
+    """A raster's picture, or the array itself."""
     return image.image() if isinstance(image, Raster) else image
+
+
+def _stretched(colours: np.ndarray, low: float, high: float) -> np.ndarray:
+    """From 0 for `low` and for NaN, to 255 for `high`."""
+    with np.errstate(over="ignore"):  # a no-data value may be the largest float
+        levels = np.subtract(colours, low, dtype=np.result_type(colours, np.float32))
+        levels *= 255 / (high - low or 1)
+    return np.rint(np.minimum(np.fmax(levels, 0, out=levels), 255, out=levels), out=levels)
 
 
 def _finite_range(colours: np.ndarray, mask: np.ndarray | None) -> tuple[float, float]:
@@ -104,11 +104,15 @@ def draw_boundaries(
     [[[255, 230, 0], [0, 0, 0], [0, 0, 0]]]
     """
     picture, rows, _ = _picture_and_rows(image, labels)
+    return _with_lines(picture, rows, colour, width)
+
+
+def _with_lines(picture: np.ndarray, rows: np.ndarray, colour: tuple[int, int, int], width: int | None) -> np.ndarray:
     lines = metrics.boundaries(rows + 1)  # the rim of a mask too
     for _ in range((width or round(max(rows.shape) / _SIDE_PER_LINE_WIDTH)) - 1):
         lines[1:] |= lines[:-1]
         lines[:, 1:] |= lines[:, :-1]
-    picture[lines] = colour
+    picture.reshape(-1, 3)[np.flatnonzero(lines)] = colour
     return picture
 
 
@@ -137,7 +141,7 @@ def draw_tracks(image: Drawable, labels: ArrayLike) -> np.ndarray:
     tints = (names[:, None] * _TINT_STEPS % 1 * 64).astype(np.uint8)
     picture -= picture >> 2
     picture += np.vstack([tints, np.zeros(3, np.uint8)]).take(rows, axis=0)
-    return draw_boundaries(picture, rows, colour=(255, 255, 255))
+    return _with_lines(picture, rows, (255, 255, 255), None)
 
 
 def draw_slices(
@@ -181,114 +185,6 @@ def draw_slices(
     for image, cut in slices:
         bands = Raster(image if image.shape[2] != 2 else image[..., [0, 1, 0]], Meaning())  # two: magenta and green
         picture = as_rgb(bands, value_range=value_range)
-        picture = picture if means else draw_boundaries(Raster(picture, Meaning()), cut)
+        picture = picture if means else _with_lines(picture, cut, YELLOW, None)
         pictures.append(np.pad(picture, ((0, height - len(cut)), (0, _SLICE_GAP), (0, 0)), constant_values=255))
     return np.hstack(pictures)[:, :-_SLICE_GAP]
-
-
-def show(image: Drawable, *, ax: Axes | None = None, title: str = "") -> Axes:
-    """Show any image on `ax`, by default pyplot's current axes, with no ticks. The title is plain text.
-
-    Examples
-    --------
-    >>> from matplotlib.figure import Figure
-    >>> show(np.eye(3), ax=Figure().subplots(), title="three").get_title()
-    'three'
-    """
-    if ax is None:
-        import matplotlib.pyplot as plt
-
-        ax = plt.gca()
-    ax.imshow(as_rgb(image))
-    ax.set_title(title, fontsize=10, parse_math=False)
-    ax.set_axis_off()
-    return ax
-
-
-def boundaries(image: Drawable, labels: ArrayLike, *, ax: Axes | None = None, title: str = "") -> Axes:
-    """Show the superpixels' borders over the image.
-
-    Examples
-    --------
-    >>> from matplotlib.figure import Figure
-    >>> len(boundaries(np.eye(2), [[0, 1], [0, 1]], ax=Figure().subplots()).images)
-    1
-    """
-    return show(draw_boundaries(image, labels), ax=ax, title=title)
-
-
-def mean_colours(image: Drawable, labels: ArrayLike, *, ax: Axes | None = None, title: str = "") -> Axes:
-    """Show every superpixel in its mean colour.
-
-    Examples
-    --------
-    >>> from matplotlib.figure import Figure
-    >>> len(mean_colours(np.eye(2), [[0, 1], [0, 1]], ax=Figure().subplots()).images)
-    1
-    """
-    return show(draw_mean_colours(image, labels), ax=ax, title=title)
-
-
-def graph(image: Drawable, labels: ArrayLike, *, ax: Axes | None = None, title: str = "") -> Axes:
-    """Show the adjacency graph: a dot on each centroid, and links that darken as the border between them strengthens.
-
-    Examples
-    --------
-    >>> from matplotlib.figure import Figure
-    >>> len(graph(np.eye(2), [[0, 1], [0, 1]], ax=Figure().subplots()).collections[0].get_paths())
-    1
-    """
-    from matplotlib.collections import LineCollection
-
-    regions = sspx.measure_regions(_array_of(image), labels)
-    ax = mean_colours(image, labels, ax=ax, title=title)
-    points = regions.centroid[:, ::-1]
-    links = list(points[regions.edge_index.T])
-    ax.add_collection(LineCollection(links, array=regions.border_strength, cmap="viridis_r", linewidths=0.7))
-    ax.scatter(points[:, 0], points[:, 1], s=4, color="white", linewidths=0, zorder=3)
-    return ax
-
-
-def blank_figure(width: float, height: float) -> Figure:
-    """An empty matplotlib figure of this size in inches.
-
-    It is unknown to pyplot, so it needs no display and no closing. A notebook shows it as a cell's last value.
-
-    Examples
-    --------
-    >>> blank_figure(6, 4).axes
-    []
-    """
-    from sspx.notebook_figure import NotebookFigure
-
-    return NotebookFigure(figsize=(width, height), layout="constrained")
-
-
-def panels(rows: int, columns: int, shape: tuple[int, ...], *, width: float = 4) -> tuple[Figure, np.ndarray]:
-    """A figure and its (rows, columns) axes, sized for titled images of this shape, each `width` inches wide.
-
-    The figure is a `blank_figure`.
-
-    Examples
-    --------
-    >>> panels(2, 3, (400, 600))[1].shape
-    (2, 3)
-    """
-    height = width * float(np.clip(shape[0] / shape[1], 0.25, 1.6)) + 0.3
-    figure = blank_figure(columns * width, rows * height)
-    return figure, figure.subplots(rows, columns, squeeze=False)
-
-
-def save(figure: Figure, path: PathLike, *, dpi: int = 130, **options: Any) -> None:
-    """Write a figure atomically, in the format that the suffix names. The options are those of ``savefig``.
-
-    Examples
-    --------
-    >>> import os, tempfile
-    >>> with tempfile.TemporaryDirectory() as folder:
-    ...     save(panels(1, 1, (4, 4))[0], os.path.join(folder, "empty.svg"))
-    ...     os.listdir(folder)
-    ['empty.svg']
-    """
-    with atomic_path(path) as draft:
-        figure.savefig(draft, dpi=dpi, format=draft.suffix[1:].lower() or "png", **options)
