@@ -28,6 +28,10 @@ def test_a_folder_becomes_one_coco_file_that_a_rerun_extends_unless_it_was_edite
     command(line)
     sspx.write_image("in/later.png", photo)
     assert "1 done" in command(line).out
+    assert (
+        "lacks 3 of its images"
+        in command("closure in/later.png in/b.v2.png --model light --coco all.json", 1).complaints[0]
+    )
     coco = COCO("all.json")
     names = sorted(image["file_name"] for image in coco.imgs.values())
     assert names == ["a.JPG", "a.png", "b.v2.png", "deep/a.png", "later.png"] and len(coco.anns) == 5
@@ -44,6 +48,7 @@ def test_a_batch_decides_its_model_once_and_records_it(command, folder, offline)
     assert (
         command("saliency photo.png --model objects -o a.npy --json").records[0]["settings"]["model"] == "objects-light"
     )
+    assert "model" not in command("closure photo.png --method paper --json").records[0]["settings"]
     assert "SSPX_DINOV2" in command("closure photo.png --model dinov2", 1).complaints[0]
 
 

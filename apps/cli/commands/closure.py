@@ -99,14 +99,14 @@ def closure(
         smooth=smooth or None,
         category=category,
         polygons_only=polygons_only or None,
-        model=model or ("light" if method == "paper" else _default_model(inputs)),
+        model=model or (_default_model(inputs) if method == "salient" else None),
     )
     action, finish = partial(_closure, model is not None), joint.write if joint else None
     run_files("closure", action, inputs, outputs, settings, batch, default_ending="-mask.png", finish=finish)
 
 
 def _default_model(inputs: list[Path]) -> str | None:
-    """A batch decides once, and its ledger records the choice. A mistyped name starts no download."""
+    """It depends on a download, so a batch decides once and its ledger records that. A mistyped input starts none."""
     if not any(path.exists() for path in inputs):
         return None
     from sspx.apps import saliency
@@ -156,7 +156,7 @@ def _closure(model_is_named: bool, task: Task, settings: dict[str, Any], _: Prog
         sspx.plots.save(closure.contact_sheet(picture, figures), paths["sheet"])
     share = float(figure.mask.mean())
     return {
-        "model": settings["model"],
+        **given(model=settings.get("model")),
         "area_share": share,
         "confidence": figure.confidence,
         "score": figure.score,
