@@ -1,6 +1,5 @@
 """Options that several commands share."""
 
-import dataclasses
 import functools
 import glob
 import inspect
@@ -116,8 +115,9 @@ class EngineOptions:
     workers: Workers = None
 
     def settings(self) -> dict[str, Any]:
-        """The settings that were given. Edges from a file stand as its path."""
-        return given(**{**dataclasses.asdict(self), "edges": name_or_file(self.edges, EDGE_MODELS, "--edges")})
+        """The settings that were given, apart from `workers`, on which no result depends. A file stands as its path."""
+        edges = name_or_file(self.edges, EDGE_MODELS, "--edges")
+        return given(edges=edges, compactness=self.compactness, value_range=self.value_range)
 
 
 def cores() -> int:

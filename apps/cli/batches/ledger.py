@@ -97,6 +97,7 @@ class Ledger:
     def _same_task(self, entry: Mapping[str, Any], source: Path) -> bool:
         if "source" in entry:
             recorded, ours = json.loads(entry["settings"]), dict(self._first_version_settings)
+            recorded.pop("workers", None)  # 0.1.0 recorded it, though no output depends on it
             if _UNRECORDED_SETTING not in recorded:
                 ours.pop(_UNRECORDED_SETTING, None)
             return (recorded, entry["source"]) == (ours, _name_size_time(source))

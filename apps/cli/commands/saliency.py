@@ -1,5 +1,6 @@
 """``sspx saliency``."""
 
+from functools import partial
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
@@ -34,6 +35,7 @@ def saliency(
     ] = "gbvs",
     n_segments: options.Count = 400,
     strength: options.Strength = None,
+    workers: options.Workers = None,
     batch: BatchOptions,
 ) -> None:
     """Map what draws the eye.
@@ -48,17 +50,19 @@ def saliency(
         "labels": Output(labels, "-labels.npy", LABEL_SUFFIXES),
     }
     settings = given(model=settled(model), n_segments=n_segments, strength=strength)
-    run_files("saliency", _saliency, inputs, outputs, settings, batch, default_ending="-saliency.png")
+    action = partial(_saliency, workers=workers or batch.workers_for(inputs))  # no output depends on it
+    run_files("saliency", action, inputs, outputs, settings, batch, default_ending="-saliency.png")
 
 
-def _saliency(task: Task, settings: dict[str, Any], _: Progress | None) -> dict[str, Any]:
+def _saliency(task: Task, settings: dict[str, Any], _: Progress | None, *, workers: int) -> dict[str, Any]:
     from sspx.apps import saliency
 
     raster, paths, model = sspx.files.read_raster(task.source), task.outputs, settings.pop("model")
     image = raster.image()
     attention = saliency_map(image, model)
     if "labels" in paths:
-        sspx.write_labels(paths["labels"], saliency.segment(image, saliency=attention, **settings), like=raster.meaning)
+        labels = saliency.segment(image, saliency=attention, channel_axis=-1, workers=workers, **settings)
+        sspx.write_labels(paths["labels"], labels, like=raster.meaning)
     if "figure" in paths:
         sspx.plots.save(saliency.plot_weighting(image, saliency=attention, **settings), paths["figure"])
     if "map" in paths:

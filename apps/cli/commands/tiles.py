@@ -61,19 +61,18 @@ def tiles(
     jobs = jobs or (1 if cluster or engine.workers else options.cores())
     start = time.perf_counter()
     with cluster_client(cluster) as client, working("tiles") as progress:
-        running = {"overwrite": force, "jobs": jobs, "client": client, "progress": progress}
+        running = {
+            "overwrite": force,
+            "jobs": jobs,
+            "workers": engine.workers or 1,
+            "client": client,
+            "progress": progress,
+        }
         result = sspx.segment_tiled(image, n_segments, labels, regions=regions, **settings, **running)
     seconds = time.perf_counter() - start
     if json:
-        facts = {"shape": result.shape, "n_segments": n_segments, "seconds": seconds}
-        say_json(
-            "tiles",
-            settings | {"n_segments": n_segments},
-            input=image,
-            outputs=outputs,
-            status="done",
-            **facts,
-        )
+        facts = {"status": "done", "shape": result.shape, "n_segments": n_segments, "seconds": round(seconds, 4)}
+        say_json("tiles", settings | {"n_segments": n_segments}, input=image, outputs=outputs, **facts)
     else:
         names, megapixels = ", ".join(map(str, outputs.values())), math.prod(result.shape) / 1e6
         say(f"{names}: {n_segments:,} superpixels on {megapixels:.1f} megapixels in {seconds:.1f} s")

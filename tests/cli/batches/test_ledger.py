@@ -16,7 +16,7 @@ def test_a_rerun_makes_only_what_is_missing(command, folder):
     Path("out/b.v2-overlay.png").unlink()
     with Path("out/.sspx-batch.jsonl").open("a") as ledger:
         ledger.write('\n{"output": "cut sho')
-    found = command(f"{SEGMENT} in -o out --overlay out").statuses
+    found = command(f"{SEGMENT} in -o out --overlay out --workers 2").statuses
     assert found == {"a.png": "skipped", "a.JPG": "skipped", "b.v2.png": "done"}
 
 
@@ -128,6 +128,7 @@ DEFAULTS = {"method": "geodesic", "n_segments": 400, "start_label": 0}
             "photo.npy",
         ),
         ("segment --no-data nan", DEFAULTS | {"no_data": float("nan")}, "photo.npy"),
+        ("segment --workers 2", DEFAULTS | {"workers": 2}, "photo.npy"),
         ("compress", {"keep_exif": False}, "photo.sspx"),
         ("decompress", {}, "photo.png"),
         ("compare", {}, "photo-compare.png"),

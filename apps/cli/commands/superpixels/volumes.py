@@ -7,6 +7,8 @@ from typing import Any
 import sspx
 from sspx.apps.cli.batches.naming import Task
 from sspx.apps.cli.batches.outputs import check_suffix
+from sspx.apps.cli.commands.superpixels.images import Writers
+from sspx.apps.cli.commands.superpixels.regions import write_regions
 from sspx.files import NIFTI_SUFFIXES, VOLUME_SUFFIXES, suffix_of
 
 _FOR_IMAGES = ("edges", "saliency", "graph", "polygons")
@@ -19,18 +21,16 @@ def labels_suffix(source: Path) -> str:
     return ".tif" if sspx.files.is_volume(source) else ".npy"
 
 
-def segment_volume(task: Task, settings: dict[str, Any]) -> tuple[Any, Any, dict[str, Any]]:
-    """Write the labels and the pictures. Returns the samples and the labels, for their statistics, and the facts."""
+def segment_volume(task: Task, settings: dict[str, Any]) -> tuple[Writers, dict[str, Any]]:
+    """`segment_image` for a volume."""
     import numpy as np
 
-    paths, settings = (
-        task.outputs,
-        {key: value for key, value in settings.items() if (key, value) != ("edges", "gradient")},
-    )
+    if settings.get("edges") == "gradient":
+        del settings["edges"]
     for name in _FOR_IMAGES:
-        if name in settings or name in paths:
+        if name in settings or name in task.outputs:
             raise ValueError(f"--{name} is for flat images, and this is a volume")
-    check_suffix(paths.get("labels"), VOLUME_SUFFIXES)
+    check_suffix(task.outputs.get("labels"), VOLUME_SUFFIXES)
     volume = sspx.read_volume(task.source)
     if "spacing" in settings:
         volume = replace(volume, spacing=settings.pop("spacing"))
@@ -44,17 +44,21 @@ def segment_volume(task: Task, settings: dict[str, Any]) -> tuple[Any, Any, dict
     # An array's axes have no names, so a shape that suggests other channels is refused.
     channel_axis: Any = "last" if suffix_of(task.source) == ".npy" else -1
     labels = sspx.segment_volume(samples, spacing=volume.spacing, mask=mask, channel_axis=channel_axis, **settings)
+    skipping = labels if mask is None else np.where(mask, labels, -1)
 
-    if "labels" in paths:
-        sspx.write_volume_labels(paths["labels"], labels, like=volume)
-    if mask is not None:
-        labels[~mask] = -1
-    for role in paths.keys() & {"overlay", "mean_colours"}:
-        (shown, spacing), (turned, _) = volume.upright(samples), volume.upright(labels)
-        picture = sspx.plots.draw_slices(
-            shown, turned, spacing=spacing, value_range=settings.get("value_range"), means=role == "mean_colours"
+    def write_slices(path: Path, *, means: bool) -> None:
+        (shown, spacing), (turned, _) = volume.upright(samples), volume.upright(skipping)
+        value_range = settings.get("value_range")
+        sspx.write_image(
+            path, sspx.plots.draw_slices(shown, turned, spacing=spacing, value_range=value_range, means=means)
         )
-        sspx.write_image(paths[role], picture)
+
+    writers: Writers = {
+        "labels": lambda path: sspx.write_volume_labels(path, labels, like=volume),
+        "overlay": lambda path: write_slices(path, means=False),
+        "mean_colours": lambda path: write_slices(path, means=True),
+        "regions": lambda path: write_regions(path, samples, samples, skipping),
+    }
     voxel = " × ".join(f"{side:.4g}" for side in volume.spacing) + (f" {volume.unit}" if volume.unit else "")
     summary = f"{settings['n_segments']:,} supervoxels (spacing {voxel})"
-    return samples, labels, {"shape": labels.shape, "spacing": volume.spacing, "summary": summary}
+    return writers, {"shape": labels.shape, "spacing": volume.spacing, "summary": summary}
