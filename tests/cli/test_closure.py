@@ -48,7 +48,7 @@ def test_a_batch_decides_its_model_once_and_records_it(command, folder, offline)
     assert (
         command("saliency photo.png --model objects -o a.npy --json").records[0]["settings"]["model"] == "objects-light"
     )
-    assert "model" not in command("closure photo.png --method paper --json").records[0]["settings"]
+    assert "model" not in command("closure photo.png --method paper -o b.png --json").records[0]["settings"]
     assert "SSPX_DINOV2" in command("closure photo.png --model dinov2", 1).complaints[0]
 
 
