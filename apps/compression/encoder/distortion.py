@@ -15,7 +15,7 @@ from sspx.apps.compression.encoder.planes import downsample, pad_to
 from sspx.apps.compression.encoder.quantisation import step_to_qp
 from sspx.apps.compression.format.lossy_header import LossyHeader
 from sspx.apps.compression.format.quantisation import QP_PER_OCTAVE, sample_grid
-from sspx.apps.compression.format.residual.layer import MAX_MATRIX, N_KNOTS
+from sspx.apps.compression.format.residual.levels import MAX_MATRIX, N_KNOTS
 from sspx.apps.compression.format.residual.setup import padded_shape
 from sspx.apps.compression.format.residual.transform import MAX_SIDE, MIN_SIDE, SIDES, dct_matrix
 

@@ -6,8 +6,8 @@ import numpy as np
 
 from sspx import kernel
 from sspx.apps.compression.encoder.writer import number_rate
-from sspx.apps.compression.format.entropy.network import Record
 from sspx.apps.compression.format.quantisation import QP_OF_UNIT_STEP, QP_PER_OCTAVE, clip_offset
+from sspx.apps.compression.format.storage import Record
 
 
 def step_to_qp(step: float) -> int:

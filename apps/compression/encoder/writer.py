@@ -5,15 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from sspx import kernel
-from sspx.apps.compression.format.casts import as_int
-from sspx.apps.compression.format.entropy.network import (
-    Record,
-    adapt,
-    information,
-    logit_of,
-    new_network,
-    probability_of,
-)
+from sspx.apps.compression.format.entropy.network import adapt, information, logit_of, new_network, probability_of
 from sspx.apps.compression.format.entropy.reader import (
     BOTTOM,
     CODER,
@@ -24,6 +16,7 @@ from sspx.apps.compression.format.entropy.reader import (
     class_output,
     suffix_length,
 )
+from sspx.apps.compression.format.storage import Record, as_int, new_record
 
 
 class Writer(NamedTuple):
@@ -36,7 +29,7 @@ class Writer(NamedTuple):
 
 def open_writer(n_samples: int) -> Writer:
     """An empty stream with room for any picture of this many samples. Pages that are never written take no memory."""
-    coder = np.zeros(1, CODER)[0]
+    coder = new_record(CODER)
     coder.range = TOP
     return Writer(new_network(), coder, np.zeros(6 * n_samples + 65536, np.uint8))
 

@@ -2,7 +2,4 @@
 
 Nothing here is tunable: a change to any constant changes how stored files decode. Each layer has a context model,
 which the encoder imports, and a function that reads the layer. Nothing here imports the encoder.
-
-The steps of a context model are inlined in the reading and writing loops. Numba takes longer to compile a call that
-passes a whole model than to compile the step itself.
 """

@@ -6,6 +6,7 @@ from sspx import kernel
 from sspx.apps.compression.format.entropy.reader import Reader
 from sspx.apps.compression.format.lossy_header import LossyHeader
 from sspx.apps.compression.format.samples.reading import read_samples
+from sspx.apps.compression.format.storage import as_index
 
 QP_PER_OCTAVE, QP_OF_UNIT_STEP, MAX_QP = 12, 108, 319
 STEPS = (2 ** ((np.arange(MAX_QP + 1) - QP_OF_UNIT_STEP) / QP_PER_OCTAVE)).astype(np.float32)  # for 8-bit samples
@@ -16,7 +17,7 @@ _MAP_SIDE, _MAP_PEAK = 16, 4  # version 1 has a map instead, with one offset for
 @kernel
 def qp_to_step(qp: int) -> np.float32:
     """The quantiser step for any QP."""
-    return STEPS[np.uint64(min(max(qp, 0), MAX_QP))]
+    return STEPS[as_index(min(max(qp, 0), MAX_QP))]
 
 
 @kernel

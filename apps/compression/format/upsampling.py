@@ -3,6 +3,7 @@
 import numpy as np
 
 from sspx import kernel
+from sspx.apps.compression.format.storage import as_index
 
 
 def upsample(planes: np.ndarray, factor: int, shape: tuple[int, ...], softness: float) -> np.ndarray:
@@ -37,7 +38,7 @@ def _upsample(plane: np.ndarray, taps: np.ndarray, lines: np.ndarray, wide: np.n
             for x in range(width):
                 lines[phase, x] = a * line[x] + b * line[x + 1] + c * line[x + 2] + d * line[x + 3] + e * line[x + 4]
             for x in range((out.shape[1] - phase + factor - 1) // factor):
-                wide[row, np.uint64(x * factor + phase)] = lines[phase, x]
+                wide[row, as_index(x * factor + phase)] = lines[phase, x]
     for y in range(len(out)):
         row, phase = y // factor, y % factor
         a, b, c, d, e = taps[phase, 0], taps[phase, 1], taps[phase, 2], taps[phase, 3], taps[phase, 4]

@@ -19,7 +19,12 @@ from sspx.apps.compression.format.residual.layer import read_residual
 from sspx.apps.compression.format.residual.levels import NEXT_STATE
 from sspx.apps.compression.format.residual.partition import read_block_partition
 from sspx.apps.compression.format.residual.setup import ResidualSetup, padded_shape
-from sspx.apps.compression.format.residual.transform import forward_transform, inverse_transform, scan_position
+from sspx.apps.compression.format.residual.transform import (
+    forward_transform,
+    inverse_transform,
+    new_transformer,
+    scan_position,
+)
 from tests.compression.pictures import PHOTO
 
 
@@ -43,12 +48,13 @@ def code(planes, rd_lambda, maps=None, margin=0):
 
 @pytest.mark.parametrize(("height", "width"), [(4, 4), (4, 64), (32, 8), (64, 64)])
 def test_the_transforms_are_orthonormal_and_the_first_is_the_dct(height, width):
-    block, values, scratch = np.random.default_rng(0).normal(size=(3, 64, 64)).astype(np.float32)
+    transformer = new_transformer()
+    block, values = np.random.default_rng(0).normal(size=(2, 64, 64)).astype(np.float32)
     for transform in range(4):
-        forward_transform(block, height, width, transform, values, scratch)
+        forward_transform(transformer, block, height, width, transform, values)
         is_dct = np.allclose(values[:height, :width], fft.dctn(block[:height, :width], norm="ortho"), atol=1e-4)
         assert is_dct == (transform == 0)
-        inverse_transform(values, height, width, transform, height, width, scratch)
+        inverse_transform(transformer, values, height, width, transform, height, width)
         assert np.allclose(values[:height, :width], block[:height, :width], atol=1e-4)
     assert len({scan_position(height, width, index) for index in range(height * width)}) == height * width
 

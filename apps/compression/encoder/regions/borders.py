@@ -11,8 +11,8 @@ from typing import NamedTuple
 import numpy as np
 
 from sspx import kernel
-from sspx.apps.compression.format.casts import as_int
 from sspx.apps.compression.format.regions.polynomials import ORIGIN_COL, ORIGIN_ROW, evaluate
+from sspx.apps.compression.format.storage import as_int
 
 _STEEPEST = 3  # rises beyond this only cost their length
 # A rough model of the outline coder, in bits. The results hardly change within a third of these values.

@@ -5,7 +5,6 @@ import numpy as np
 from sspx import ArgumentError, kernel
 from sspx.apps.compression.encoder.quantisation import choose_level, choose_offset_change
 from sspx.apps.compression.encoder.writer import Writer, write_count, write_decision, write_number
-from sspx.apps.compression.format.casts import as_int
 from sspx.apps.compression.format.lossy_header import MAX_REGIONS, LossyHeader
 from sspx.apps.compression.format.regions.coefficients import (
     CODING_ORDER,
@@ -38,6 +37,7 @@ from sspx.apps.compression.format.regions.outlines import (
     start_component,
     traced_regions,
 )
+from sspx.apps.compression.format.storage import as_int
 
 _LEVEL_LAMBDA = 0.13  # in squared steps per bit; higher gives more zeros
 _OFFSET_STIFFNESS = 1.0  # what a region loses, in bits, by a step that is half an octave out
@@ -104,7 +104,7 @@ def _write_components(writer: Writer, model: OutlineModel, cracks: np.ndarray) -
             unknown, drawn = predict_exits(model, start, branch)
             for option in EXIT_SETS:
                 if option & ~unknown == drawn and option != drawn | unknown:
-                    write_decision(writer, option, as_int(option == exits))
+                    write_decision(writer, as_int(option), as_int(option == exits))
                 if option == exits:
                     break
             depth = follow_exits(model, branch, unknown, exits)

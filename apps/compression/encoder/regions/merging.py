@@ -8,7 +8,6 @@ from typing import NamedTuple
 import numpy as np
 
 from sspx import kernel
-from sspx.apps.compression.format.casts import as_int
 from sspx.apps.compression.format.regions.cracks import list_cracks
 from sspx.apps.compression.format.regions.fitting import correlate, project
 from sspx.apps.compression.format.regions.polynomials import (
@@ -23,6 +22,7 @@ from sspx.apps.compression.format.regions.polynomials import (
     measure_geometry,
     orthonormal_bases,
 )
+from sspx.apps.compression.format.storage import as_int
 
 STEP_SQUARED_PER_LAMBDA = 7.0  # the quantiser that suits a lambda: coarser saves rate, finer saves distortion
 _CRACK_BITS = 0.9  # what the outline coder spends on a crack

@@ -4,7 +4,6 @@ import numpy as np
 
 from sspx import kernel
 from sspx.apps.compression.encoder.writer import Writer, count_rate, write_count
-from sspx.apps.compression.format.casts import as_int
 from sspx.apps.compression.format.lossy_header import LossyHeader
 from sspx.apps.compression.format.regions.layer import Partition
 from sspx.apps.compression.format.regions.polynomials import render
@@ -19,6 +18,7 @@ from sspx.apps.compression.format.regions.softness import (
     predict_softness,
     store_softness,
 )
+from sspx.apps.compression.format.storage import as_index, as_int
 
 
 def softness_costs(grid: np.ndarray, weights: np.ndarray, partition: Partition, polynomials: np.ndarray) -> np.ndarray:
@@ -54,7 +54,7 @@ def _correlate_stamps(
             for y in range(size):
                 line = grid[plane, mirror(top + y, height)]
                 for x in range(size):
-                    col = np.uint64(left + x if is_inside else mirror(left + x, width))
+                    col = as_index(left + x if is_inside else mirror(left + x, width))
                     total += line[col] * jump * (edge[y, x] - lean * side[y, x])
         out[i] = total
 

@@ -7,14 +7,14 @@ import numpy as np
 from sspx import kernel
 from sspx.apps.compression.encoder.distortion import BASIS_GAINS, LAMBDA_PER_SQUARED_UNIT, SQUARED_STEP
 from sspx.apps.compression.encoder.quantisation import choose_offset_change
-from sspx.apps.compression.encoder.residual.levels import Trellis, new_trellis, quantise_block
-from sspx.apps.compression.encoder.residual.modes import ModeSearch, choose_mode, mode_rate
+from sspx.apps.compression.encoder.residual.levels import TRELLIS, quantise_block
+from sspx.apps.compression.encoder.residual.modes import MODE_BUFFERS, ModeSearch, choose_mode, mode_rate
 from sspx.apps.compression.encoder.writer import number_rate
-from sspx.apps.compression.format.casts import as_int
 from sspx.apps.compression.format.quantisation import QP_PER_OFFSET
 from sspx.apps.compression.format.residual.blocks import OFFSET_OUTPUTS, PlaneModel, coefficient_step, describe_block
 from sspx.apps.compression.format.residual.partition import block_rectangle
-from sspx.apps.compression.format.residual.transform import MAX_SIDE, MIN_SIDE
+from sspx.apps.compression.format.residual.transform import MIN_SIDE
+from sspx.apps.compression.format.storage import Record, as_index, as_int, new_record
 
 _SIGNIFICANT = 0.4  # the weighted square from which a coefficient is likely to be coded
 _STIFFNESS = 0.12  # what such a coefficient loses, in bits, by a step that is half an octave out
@@ -24,26 +24,26 @@ class BlockSearch(NamedTuple):
     """What the search needs for one plane."""
 
     maps: np.ndarray  # the plane's weights, as for `choose_splits`
+    gains: np.ndarray  # `BASIS_GAINS`, which as a constant would be slow to compile
     modes: ModeSearch
-    trellis: Trellis
+    trellis: Record
 
 
 def block_search(source: np.ndarray, maps: np.ndarray, is_fast: bool) -> BlockSearch:
     """The search for the blocks of a padded plane."""
-    weights, scratch = np.zeros((2, MAX_SIDE, MAX_SIDE), np.float32)
-    return BlockSearch(maps, ModeSearch(source, weights, is_fast, scratch), new_trellis())
+    return BlockSearch(maps, BASIS_GAINS, ModeSearch(source, is_fast, new_record(MODE_BUFFERS)), new_record(TRELLIS))
 
 
 @kernel
 def choose_block(model: PlaneModel, block: int, search: BlockSearch) -> float:
     """Fill in a started block's summary and ``search.trellis.indices``. Returns its distortion and rate, in bits."""
-    summary, network, weights = model.own.summaries[block], model.levels.network, search.modes.weights
-    _weigh_block(search.maps, model.own.partition.blocks, block, weights)
+    summary, network, weights = model.own.summaries[block], model.levels.network, search.modes.buffers.weights
+    _weigh_block(search.maps, search.gains, model.own.partition.blocks, block, weights)
     choose_mode(model, block, search.modes)
     bits = mode_rate(network, summary.mode, summary.cfl, summary.transform, model.plane)
     summary.offset_change = 0
     if model.has_offsets:
-        summary.offset_change = _choose_offset_change(model, summary.qp_offset, search.modes)
+        summary.offset_change = _choose_offset_change(model, summary.qp_offset, weights)
         bits += number_rate(network, as_int(OFFSET_OUTPUTS), summary.offset_change)
     describe_block(model.features, summary)
     bits += _divide_by_steps(model, summary.qp_offset, weights)
@@ -55,29 +55,29 @@ def choose_block(model: PlaneModel, block: int, search: BlockSearch) -> float:
 
 
 @kernel(fast=True)
-def _weigh_block(maps: np.ndarray, blocks: np.ndarray, block: int, weights: np.ndarray) -> None:
+def _weigh_block(maps: np.ndarray, gains: np.ndarray, blocks: np.ndarray, block: int, weights: np.ndarray) -> None:
     """The weight of each of a block's coefficients."""
     top, left, height, width = block_rectangle(blocks, block)
     for k in range(len(maps)):
         mean = np.float32(0)
         for row in range(top // MIN_SIDE, (top + height) // MIN_SIDE):
             for col in range(left // MIN_SIDE, (left + width) // MIN_SIDE):
-                mean += maps[k, row, col]
+                mean += maps[k, as_index(row), as_index(col)]
         mean *= np.float32(MIN_SIDE**2 / (height * width))
         for u in range(height):
-            line, gains = weights[u], BASIS_GAINS[k, height + u, width:]
             for v in range(width):
-                line[v] = line[v] + mean * gains[v] if k else mean
+                gain = gains[k, as_index(height + u), as_index(width + v)]
+                weights[u, v] = weights[u, v] + mean * gain if k else mean
 
 
 @kernel(fast=True)
-def _choose_offset_change(model: PlaneModel, predicted: int, search: ModeSearch) -> int:
+def _choose_offset_change(model: PlaneModel, predicted: int, weights: np.ndarray) -> int:
     """The ideal QP offset gives a step the same weighted square at all the coefficients that are worth coding."""
     scan, values, total, count = model.levels.scan, model.buffers.coefficients, 0.0, 1e-9
     for u in range(scan.height):
         for v in range(scan.width):
-            if search.weights[u, v] * values[u, v] ** 2 > _SIGNIFICANT:
-                total -= np.log2(search.weights[u, v] * coefficient_step(scan, model.qp, u, v) ** 2 / SQUARED_STEP)
+            if weights[u, v] * values[u, v] ** 2 > _SIGNIFICANT:
+                total -= np.log2(weights[u, v] * coefficient_step(scan, model.qp, u, v) ** 2 / SQUARED_STEP)
                 count += 1
     return choose_offset_change(
         model.levels.network, as_int(OFFSET_OUTPUTS), predicted, total / count, _STIFFNESS * count

@@ -12,7 +12,6 @@ from sspx.apps.compression.encoder.residual.modes import write_mode
 from sspx.apps.compression.encoder.residual.partition import SplitTable, choose_splits, write_block_partition
 from sspx.apps.compression.encoder.residual.refinement import UNCODED, refine_splits
 from sspx.apps.compression.encoder.writer import Writer, write_number
-from sspx.apps.compression.format.casts import as_int
 from sspx.apps.compression.format.entropy.network import new_network
 from sspx.apps.compression.format.residual.blocks import (
     OFFSET_OUTPUTS,
@@ -21,9 +20,11 @@ from sspx.apps.compression.format.residual.blocks import (
     reconstruct_block,
     start_block,
 )
-from sspx.apps.compression.format.residual.layer import Residual, block_batches, plane_models, predict_knot, set_matrix
+from sspx.apps.compression.format.residual.layer import Residual, block_batches, plane_models, predict_knot
+from sspx.apps.compression.format.residual.levels import N_KNOTS, interpolate_matrix
 from sspx.apps.compression.format.residual.partition import partition_model
 from sspx.apps.compression.format.residual.setup import ResidualSetup
+from sspx.apps.compression.format.storage import as_int
 
 _BATCH_SUPERBLOCKS = 64  # between batches, Python can answer Ctrl-C
 
@@ -49,7 +50,8 @@ def refine_plan(
     tree = partition_model(new_network(), setup, None)
     tree.partition.block_map[:] = UNCODED
     _, (model, *_) = plane_models(new_network(), setup, [tree.partition] * 2)
-    set_matrix(model, weighting.knots[0])
+    model.levels.scan.knots = weighting.knots[0]
+    interpolate_matrix(model.levels.scan)
     search, n_blocks = block_search(source[0], weighting.scaled_maps(rd_lambda)[0], is_fast=False), 0
     for depth in range(tree.n_superblocks, 0, -_BATCH_SUPERBLOCKS):
         stop = max(depth - _BATCH_SUPERBLOCKS, 0)
@@ -74,10 +76,7 @@ def write_residual(
     for model, plane, maps, knots in zip(
         models, source, weighting.scaled_maps(rd_lambda), weighting.knots, strict=True
     ):
-        if model.has_offsets:
-            for knot, change in enumerate(np.diff(knots, prepend=0)):
-                write_number(writer, predict_knot(model, knot), change)
-            set_matrix(model, knots)
+        model.levels.scan.knots = knots
         search = block_search(plane, maps, is_fast)
         for first, last in block_batches(model):
             _write_blocks(writer, model, first, last, search)
@@ -86,6 +85,11 @@ def write_residual(
 
 @kernel
 def _write_blocks(writer: Writer, model: PlaneModel, first: int, last: int, search: BlockSearch) -> None:
+    if model.has_offsets and first == 0:
+        knots = model.levels.scan.knots
+        for knot in range(N_KNOTS):
+            write_number(writer, predict_knot(model, knot), knots[knot] - (knots[knot - 1] if knot else 0))
+        interpolate_matrix(model.levels.scan)
     for block in range(first, last):
         if start_block(model, block):
             summary = model.own.summaries[block]

@@ -4,14 +4,10 @@ The Viterbi algorithm finds the indices with the least distortion + lambda * rat
 would be slow, so all paths share one context: at each position, the level of the path that leads there.
 """
 
-from typing import NamedTuple
-
 import numpy as np
 
 from sspx import kernel
 from sspx.apps.compression.encoder.writer import Writer, decision_rate, number_rate, write_decision, write_number
-from sspx.apps.compression.format.casts import as_int
-from sspx.apps.compression.format.entropy.network import Record
 from sspx.apps.compression.format.residual.levels import (
     CODED_BLOCK_OUTPUT,
     NEXT_STATE,
@@ -24,6 +20,7 @@ from sspx.apps.compression.format.residual.levels import (
     store_level,
 )
 from sspx.apps.compression.format.residual.transform import MAX_SIDE, scan_position
+from sspx.apps.compression.format.storage import Record, as_index, as_int, record_type
 
 _N_STATES = len(NEXT_STATE)
 _EVEN, _ODD, _LAST = range(3)  # a quantiser's best index of each parity, and its best to end the block with
@@ -33,30 +30,18 @@ _DEAD_ZONE = 2.5  # in bits: a coefficient that is worth less cannot be a block'
 _LAST_LEVEL_BITS = 2.0  # a last level is only tried if it is worth this, and a bit for each doubling of the gap before
 
 
-class Trellis(NamedTuple):
-    """Working memory for the search. Costs are in bits, against leaving every coefficient at zero."""
-
-    path_costs: np.ndarray  # (2, states): at this position and the next
-    branch_costs: np.ndarray  # (quantisers, 3)
-    branch_indices: np.ndarray  # (positions, quantisers, 3)
-    origins: np.ndarray  # (positions, states): 2 * the state before, plus the parity
-    indices: np.ndarray  # (positions,): the result
-
-
-def new_trellis() -> Trellis:
-    """Allocate a `Trellis`."""
-    n = MAX_SIDE**2
-    return Trellis(
-        np.empty((2, _N_STATES)),
-        np.empty((2, 3)),
-        np.zeros((n, 2, 3), np.int64),
-        np.zeros((n, _N_STATES), np.uint8),
-        np.empty(n, np.int64),
-    )
+# Working memory for the search. Costs are in bits, against leaving every coefficient at zero.
+TRELLIS = record_type(
+    path_costs=(np.float64, (2, _N_STATES)),  # at this position and the next
+    branch_costs=(np.float64, (2, 3)),  # for each quantiser
+    branch_indices=(np.int64, (MAX_SIDE**2, 2, 3)),  # the same at each position
+    origins=(np.uint8, (MAX_SIDE**2, _N_STATES)),  # 2 * the state before, plus the parity
+    indices=(np.int64, MAX_SIDE**2),  # the result
+)
 
 
 @kernel
-def quantise_block(model: LevelModel, values: np.ndarray, weights: np.ndarray, trellis: Trellis) -> tuple[int, float]:
+def quantise_block(model: LevelModel, values: np.ndarray, weights: np.ndarray, trellis: Record) -> tuple[int, float]:
     """Fill ``trellis.indices``. Returns how many positions to code, and the cost of that.
 
     `values` are the coefficients in steps, and `weights` the bits that an error of one step is worth at each. The
@@ -67,11 +52,8 @@ def quantise_block(model: LevelModel, values: np.ndarray, weights: np.ndarray, t
     start_scan(model)
     for position in range(max(_longest_useful_scan(values, weights, model.scan.height, model.scan.width), 1)):
         u, v = predict_level(model, position)
-        now, following, indices = (
-            trellis.path_costs[position & 1],
-            trellis.path_costs[~position & 1],
-            trellis.branch_indices[position],
-        )
+        now, following = trellis.path_costs[position & 1], trellis.path_costs[~position & 1]
+        indices = trellis.branch_indices[position]
         for state in range(_N_STATES):
             following[state] = _NEVER
             now[state] = now[state] if position else _NEVER
@@ -87,7 +69,7 @@ def quantise_block(model: LevelModel, values: np.ndarray, weights: np.ndarray, t
             if now[state] + branch_costs[is_odd, _LAST] < least:
                 n_coded, last_state, least = position + 1, state, now[state] + branch_costs[is_odd, _LAST]
             for parity in range(2):
-                cost, reached = now[state] + branch_costs[is_odd, parity], NEXT_STATE[state, parity]
+                cost, reached = now[state] + branch_costs[is_odd, parity], as_index(NEXT_STATE[state, parity])
                 if cost < following[reached]:
                     following[reached], origins[position, reached] = cost, 2 * state + parity
                 if cost < leading_cost:

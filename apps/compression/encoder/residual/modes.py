@@ -8,8 +8,6 @@ from sspx import kernel
 from sspx.apps.compression.encoder.distortion import LAMBDA_PER_SQUARED_UNIT
 from sspx.apps.compression.encoder.residual.partition import coefficient_cost
 from sspx.apps.compression.encoder.writer import Writer, decision_rate, number_rate, write_decision, write_number
-from sspx.apps.compression.format.casts import as_int
-from sspx.apps.compression.format.entropy.network import Record
 from sspx.apps.compression.format.residual.blocks import (
     CFL_OUTPUTS,
     IS_ANGULAR_OUTPUT,
@@ -24,28 +22,40 @@ from sspx.apps.compression.format.residual.intra import (
     NO_PREDICTION,
     SMOOTH,
     VERTICAL,
-    find_luma_error,
-    predict_block,
+    add_scaled,
+    gather_references,
+    prediction_error,
 )
 from sspx.apps.compression.format.residual.partition import block_rectangle
-from sspx.apps.compression.format.residual.transform import forward_transform
+from sspx.apps.compression.format.residual.transform import BLOCK, forward_transform
+from sspx.apps.compression.format.storage import Record, as_int, record_type
 
 _PADDING_DECAY = np.float32(0.9)  # per pixel; nearer 1 spreads an edge over fewer frequencies, but adds more energy
 
 
+MODE_BUFFERS = record_type(
+    weights=BLOCK,  # of the current block's coefficients, on the scale of `Weighting.scaled_maps`
+    coefficients=BLOCK,  # for the mode being tried
+)
+
+
 class ModeSearch(NamedTuple):
-    """What mode decision needs for one plane. All but the source are 64 x 64."""
+    """What mode decision needs for one plane."""
 
     source: np.ndarray  # float32, padded: the plane to be coded
-    weights: np.ndarray  # of the current block's coefficients, on the scale of `Weighting.scaled_maps`
     is_fast: bool  # try only every fourth direction
-    coefficients: np.ndarray  # for the mode being tried
+    buffers: Record  # of MODE_BUFFERS
 
 
 @kernel(fast=True)
 def choose_mode(model: PlaneModel, block: int, search: ModeSearch) -> None:
     """Put the best choices in the block's summary, and their coefficients in ``model.buffers.coefficients``."""
-    summary, is_chroma = model.own.summaries[block], model.plane > 0
+    summary, partition, buffers = model.own.summaries[block], model.own.partition, model.buffers
+    is_chroma = model.plane > 0
+    rectangle, error, luma_error = block_rectangle(partition.blocks, block), buffers.prediction, buffers.luma_error
+    gather_references(model.pixels, partition, block, buffers.references)
+    if is_chroma:
+        gather_references(model.luma, partition, block, buffers.luma_references)
     best_angular = centre = as_int(HORIZONTAL)
     least = least_angular = np.inf
     # After the two non-angular modes come every fourth direction, then those two and one away from the best so far.
@@ -55,53 +65,62 @@ def choose_mode(model: PlaneModel, block: int, search: ModeSearch) -> None:
         else:
             centre = best_angular if attempt % 2 == 0 else centre
             mode = FIRST_ANGULAR + (centre - FIRST_ANGULAR + (2, -2, 1, -1)[attempt - 6]) % 16
-        _find_error(model, block, search.source, mode)
-        cost = _try_choice(model, block, search, mode, as_int(0), as_int(0), least)
+        _find_error(search.source, buffers.references, rectangle, partition.shape, mode, error)
+        cost = _try_choice(model, summary, search.buffers, mode, as_int(0), as_int(0), least)
         if mode >= FIRST_ANGULAR and cost < least_angular:
             best_angular, least_angular = mode, cost
         least = min(least, cost)
-        cfl = _subtract_luma(model, block, mode, search) if is_chroma else 0
-        if cfl:
-            least = min(least, _try_choice(model, block, search, mode, cfl, as_int(0), least))
+        if is_chroma:
+            _find_error(model.luma, buffers.luma_references, rectangle, partition.shape, mode, luma_error)
+            cfl = _subtract_luma(luma_error, rectangle[2], rectangle[3], error)
+            if cfl:
+                least = min(least, _try_choice(model, summary, search.buffers, mode, cfl, as_int(0), least))
     # The sine transform gets a try with the best mode, and with the two that gain most from it.
     best = summary.mode
-    for k, mode in enumerate((best, as_int(SMOOTH), best_angular)):
-        if not is_chroma and (k == 0 or not (search.is_fast or mode == best)):
-            _find_error(model, block, search.source, mode)
+    for k in range(0 if is_chroma else 1 if search.is_fast else 3):
+        mode = (best, as_int(SMOOTH), best_angular)[k]
+        if k == 0 or mode != best:
+            _find_error(search.source, buffers.references, rectangle, partition.shape, mode, error)
             for transform in range(1, 4):
-                least = min(least, _try_choice(model, block, search, mode, as_int(0), transform, least))
+                least = min(least, _try_choice(model, summary, search.buffers, mode, as_int(0), transform, least))
 
 
 @kernel(fast=True)
-def _find_error(model: PlaneModel, block: int, source: np.ndarray, mode: int) -> None:
-    """Leave the source minus a mode's prediction in ``model.buffers.prediction``."""
-    partition, error = model.own.partition, model.buffers.prediction
-    top, left, height, width = block_rectangle(partition.blocks, block)
-    predict_block(model.pixels, model.luma, partition, block, mode, as_int(0), model.buffers)
-    for y in range(height):
-        for x in range(width):
-            error[y, x] = source[top + y, np.uint64(left + x)] - error[y, x]
-    _pad_block(error, partition.shape[0] - top, partition.shape[1] - left, height, width)
+def _find_error(
+    plane: np.ndarray,
+    references: np.ndarray,
+    rectangle: tuple[int, int, int, int],
+    shape: tuple[int, int],
+    mode: int,
+    error: np.ndarray,
+) -> None:
+    """A block of a plane minus a mode's prediction. Beyond the picture any values will do, so they are cheap ones."""
+    top, left, height, width = rectangle
+    prediction_error(plane, references, top, left, height, width, mode, error)
+    n_rows, n_cols = shape[0] - top, shape[1] - left
+    for y in range(height if n_cols < width or n_rows < height else 0):
+        for x in range(n_cols if y < n_rows else 0, width):
+            error[y, x] = _PADDING_DECAY * (error[y, x - 1] if y < n_rows else error[y - 1, x])
 
 
 @kernel(fast=True)
 def _try_choice(
-    model: PlaneModel, block: int, search: ModeSearch, mode: int, cfl: int, transform: int, least: float
+    model: PlaneModel, summary: Record, own: Record, mode: int, cfl: int, transform: int, least: float
 ) -> float:
     """The estimated cost of coding the error that was last found. If it is below `least`, the choice is kept."""
-    network, summary, buffers = model.levels.network, model.own.summaries[block], model.buffers
-    height, width, values = model.levels.scan.height, model.levels.scan.width, search.coefficients
-    forward_transform(buffers.prediction, height, width, transform, values, buffers.scratch)
+    network, scan, buffers = model.levels.network, model.levels.scan, model.buffers
+    height, width, values, weights, best = scan.height, scan.width, own.coefficients, own.weights, buffers.coefficients
+    forward_transform(model.transformer, buffers.prediction, height, width, transform, values)
     bits, total = mode_rate(network, mode, cfl, transform, model.plane), np.float32(0)
     for y in range(height):
         for x in range(width):
-            total += coefficient_cost(values[y, x] * values[y, x] * search.weights[y, x])
+            total += coefficient_cost(values[y, x] * values[y, x] * weights[y, x])
     cost = total + LAMBDA_PER_SQUARED_UNIT * bits
     if cost < least:
         summary.mode, summary.cfl, summary.transform = mode, cfl, transform
         for y in range(height):
             for x in range(width):
-                buffers.coefficients[y, x] = values[y, x]
+                best[y, x] = values[y, x]
     return cost
 
 
@@ -145,28 +164,15 @@ def _decision(mode: int, index: int) -> tuple[int, int]:
     return IS_ANGULAR_OUTPUT + (leaf >> 6 - index), leaf >> 5 - index & 1
 
 
-@kernel
-def _pad_block(block: np.ndarray, n_rows: int, n_cols: int, height: int, width: int) -> None:
-    """Beyond the picture any values will do, so continue with cheap ones."""
-    for y in range(height if n_cols < width or n_rows < height else 0):
-        for x in range(n_cols if y < n_rows else 0, width):
-            block[y, x] = _PADDING_DECAY * (block[y, x - 1] if y < n_rows else block[y - 1, x])
-
-
 @kernel(fast=True)
-def _subtract_luma(model: PlaneModel, block: int, mode: int, search: ModeSearch) -> int:
-    """Find the least-squares CfL weight, in eighths, and subtract that prediction from the error last found."""
-    partition, error, luma_error = model.own.partition, model.buffers.prediction, model.buffers.luma_error
-    top, left, height, width = block_rectangle(partition.blocks, block)
-    find_luma_error(model.luma, partition, block, mode, model.buffers)
-    _pad_block(luma_error, partition.shape[0] - top, partition.shape[1] - left, height, width)
+def _subtract_luma(luma_error: np.ndarray, height: int, width: int, error: np.ndarray) -> int:
+    """Find the least-squares CfL weight, in eighths, and subtract that prediction from `error`."""
     product = energy = np.float32(1e-9)
     for y in range(height):
         for x in range(width):
             product += error[y, x] * luma_error[y, x]
             energy += luma_error[y, x] * luma_error[y, x]
     cfl = as_int(np.rint(min(max(float(8 * product / energy), float(-MAX_CFL)), float(MAX_CFL))))
-    for y in range(height):
-        for x in range(width):
-            error[y, x] -= np.float32(cfl / 8) * luma_error[y, x]
+    if cfl:
+        add_scaled(luma_error, np.float32(-cfl / 8), height, width, error)
     return cfl

@@ -12,7 +12,6 @@ import numpy as np
 from sspx import kernel, serial_blas
 from sspx.apps.compression.encoder.distortion import BASIS_GAINS, N_SCALES
 from sspx.apps.compression.encoder.writer import Writer, write_decision
-from sspx.apps.compression.format.casts import as_int
 from sspx.apps.compression.format.residual.partition import (
     EITHER_SPLIT,
     HORIZONTAL_SPLIT,
@@ -29,6 +28,7 @@ from sspx.apps.compression.format.residual.partition import (
 )
 from sspx.apps.compression.format.residual.setup import ResidualSetup, superblock_shape
 from sspx.apps.compression.format.residual.transform import MAX_SIDE, MIN_SIDE, SIDES, dct_matrix
+from sspx.apps.compression.format.storage import as_index, as_int
 
 # Costs are on the scale of `Weighting.scaled_maps`.
 _KNEE = 0.15  # a coefficient costs its square below this, and a logarithm above
@@ -149,7 +149,7 @@ def _add_costs(
                 means[top + row, col], values[row, 0, start + first] = values[row, 0, start + first], 0
                 for k in range(len(weights)):
                     for x in range(first, first + block_width):
-                        scratch[k, np.uint64(x)] = weights[k, top + row, col]
+                        scratch[k, as_index(x)] = weights[k, top + row, col]
             for x in range(n):
                 sums[x], line_weights[x] = 0, scratch[0, x]
             for y in range(block_height):

@@ -12,7 +12,6 @@ from sspx.apps.compression.encoder.residual.blocks import BlockSearch, choose_bl
 from sspx.apps.compression.encoder.residual.levels import restore_levels
 from sspx.apps.compression.encoder.residual.partition import SplitTable, node_index
 from sspx.apps.compression.encoder.writer import decision_rate
-from sspx.apps.compression.format.casts import as_int
 from sspx.apps.compression.format.residual.blocks import PlaneModel, reconstruct_block, start_block
 from sspx.apps.compression.format.residual.partition import (
     EITHER_SPLIT,
@@ -26,6 +25,7 @@ from sspx.apps.compression.format.residual.partition import (
     predict_split,
 )
 from sspx.apps.compression.format.residual.transform import MIN_SIDE
+from sspx.apps.compression.format.storage import as_int
 
 UNCODED = 2**31 - 1  # in the block map
 

@@ -4,8 +4,6 @@ import numpy as np
 
 from sspx import kernel
 from sspx.apps.compression.encoder.writer import Writer, write_bypass, write_count, write_decision
-from sspx.apps.compression.format.casts import as_int
-from sspx.apps.compression.format.entropy.network import Record
 from sspx.apps.compression.format.entropy.reader import NUMBER_OUTPUTS
 from sspx.apps.compression.format.samples.candidates import (
     gather_candidates,
@@ -27,6 +25,7 @@ from sspx.apps.compression.format.samples.levels import (
 from sspx.apps.compression.format.samples.pixels import PixelModel, take_candidate
 from sspx.apps.compression.format.samples.predictor import PAD, reconstruct, start_row
 from sspx.apps.compression.format.samples.runs import LENGTH_OUTPUTS, copy_run, find_run, predict_run
+from sspx.apps.compression.format.storage import Record, as_int
 
 
 @kernel
@@ -40,7 +39,7 @@ def write_rows(copy_writer: Writer, level_writer: Writer, model: PixelModel, top
 def _write_row(copy_writer: Writer, level_writer: Writer, model: PixelModel, y: int, line: np.ndarray) -> None:
     history, predictor, runs, candidates, levels = model
     state, x, end, max_error = history.state, as_int(PAD), history.state.stride - PAD, predictor.state.step // 2
-    start_row(predictor.pixels, predictor.errors, y)
+    start_row(predictor, y)
     pad_keys(history.keys, y * state.stride, state.stride)
     while x < end:
         position, state.n_rejected = y * state.stride + x, 0

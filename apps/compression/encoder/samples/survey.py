@@ -6,9 +6,9 @@ import numpy as np
 
 from sspx import kernel
 from sspx.apps.compression.encoder.samples.tables import colour_key
-from sspx.apps.compression.format.casts import as_int
 from sspx.apps.compression.format.entropy.features import log_magnitude
 from sspx.apps.compression.format.samples.history import mix
+from sspx.apps.compression.format.storage import as_int
 
 _TABLE_BITS = 17
 _MIN_STREAK = 4  # pixels in a row that their neighbourhoods foretold, from which it is no longer chance

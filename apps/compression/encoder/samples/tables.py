@@ -5,8 +5,8 @@ from typing import NamedTuple
 import numpy as np
 
 from sspx import kernel, serial_blas
-from sspx.apps.compression.format.casts import as_int
 from sspx.apps.compression.format.samples.history import mix
+from sspx.apps.compression.format.storage import as_int
 
 Histogram = tuple[np.ndarray, np.ndarray]  # the distinct values in rising order, and how often each occurs
 

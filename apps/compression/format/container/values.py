@@ -13,8 +13,9 @@ def dequantise(header: FileHeader, band: int, numbers: np.ndarray, out: np.ndarr
     low, high = header.range_of(band)
     step = (high - low) / LOSSY_PEAK if header.coding == Coding.LOSSY else header.step
     is_float = header.dtype.kind == "f"
-    scaled = np.empty(out.shape, float if is_float else out.dtype)  # a band of `out` is strided, and so not vectorised
-    _dequantise(numbers, low, high, float(step), not is_float, scaled)
+    # Contiguous arrays let the loop vectorise, and few types of array keep it from being compiled again and again.
+    scaled = np.empty(out.shape, np.uint8 if out.dtype == np.uint8 else float)
+    _dequantise(np.ascontiguousarray(numbers), low, high, float(step), not is_float, scaled)
     out[:] = scaled
     if is_float:
         out += 0  # turns -0.0, which only an exception may give, into 0.0

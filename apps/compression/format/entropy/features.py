@@ -6,10 +6,11 @@ Each layer declares its features by name, in the order of docs/format.md, and se
 import numpy as np
 
 from sspx import kernel
-from sspx.apps.compression.format.entropy.network import Record, record_type
+from sspx.apps.compression.format.storage import Record, as_index, as_int, record_type
 
 ONE = 16  # a feature of this size means 1.0 to the network; features stay within -127..127
-_LOG_MAGNITUDE = np.array([((1 + n) ** 8).bit_length() - 1 for n in range(256)])  # floor(8 log2(1 + n))
+_LOG_MAGNITUDE = np.array([((1 + n) ** 8).bit_length() - 1 for n in range(256)], np.uint8)  # floor(8 log2(1 + n))
+_HALVINGS = np.array([n.bit_length() for n in range(256)], np.uint8)
 
 
 def feature_layout(**fields: int | tuple[int, int] | np.dtype) -> np.dtype:
@@ -41,14 +42,20 @@ def qp_feature(qp: int) -> int:
 @kernel
 def log_magnitude(number: int) -> int:
     """The specification's L: about 8 log2(1 + |number|), and 127 at most."""
-    size, octaves = np.uint64(abs(number)), 0
-    while size > 255:
-        size >>= np.uint64(1)
-        octaves += 8
-    return min(_LOG_MAGNITUDE[size] + octaves, 127)
+    size = abs(as_int(number))
+    return as_int(_LOG_MAGNITUDE[as_index(size)]) if size < len(_LOG_MAGNITUDE) else _log_of_large(size)
+
+
+@kernel
+def _log_of_large(size: int) -> int:
+    """Each halving that brings a size into the table adds 8. From 2**16 on, the result is 127."""
+    size = min(size, 65535)
+    halvings = as_int(_HALVINGS[as_index(size >> 8)])
+    return min(_LOG_MAGNITUDE[as_index(size >> halvings)] + 8 * halvings, 127)
 
 
 @kernel
 def signed_log_magnitude(number: int) -> int:
     """The specification's S: `log_magnitude` with the number's sign."""
-    return np.sign(number) * log_magnitude(number)
+    size = log_magnitude(number)
+    return -size if number < 0 else size

@@ -11,25 +11,19 @@ from typing import Any
 import numpy as np
 
 from sspx import kernel, load_weights
+from sspx.apps.compression.format.entropy.vectors import LANES, add_multiple, dot, rectify
 from sspx.apps.compression.format.microkernel import microkernel
+from sspx.apps.compression.format.storage import Record, as_index, new_record, record_type
 
 PROBABILITY_WEIGHTS = Path(__file__).parent.with_name("weights") / "priors-1.npz"
 # The networks' keys: for outlines, the quadratics, block partitions, blocks, samples, softness and copies.
 NETWORKS = ("outlines", "colours", "cuts", "levels", "samples", "borders", "copies")
-N_FEATURES, N_HIDDEN, N_SUMMARY, N_OUTPUTS = 96, 128, 32, 160  # the most that a network has
+N_FEATURES, N_HIDDEN, N_OUTPUTS = 96, 128, 160  # the most that a network has
+N_SUMMARY = LANES  # units in the second hidden layer of each
 _GROUP = 64  # hidden units come in groups of this many
 _MAX_LOGIT = 352  # in 32nds: probabilities stop at 1 in 60,000
 
 _first_layer, _second_layer = microkernel(1, _GROUP), microkernel(1, N_SUMMARY)
-
-Record = Any  # one element of a structured array, which kernels change in place
-
-
-def record_type(**fields: Any) -> np.dtype:
-    """A structured dtype whose fields are attributes, with the JIT on or off."""
-    assert not any(hasattr(np.record, name) for name in fields), "NumPy's attribute would hide the field"
-    return np.dtype((np.record, list(fields.items())), align=True)
-
 
 _NETWORK = record_type(
     features=(np.int16, N_FEATURES),
@@ -43,7 +37,6 @@ _NETWORK = record_type(
     last=(np.int64, (N_OUTPUTS, N_SUMMARY)),
     n_features=np.int64,
     n_hidden=np.int64,
-    n_summary=np.int64,
     rate=np.int64,  # at which the last layer adapts
     key=np.int64,  # the place in NETWORKS
 )
@@ -64,9 +57,7 @@ _BITS = -np.log2(_PROBABILITY / 65536)
 
 def new_network() -> Record:
     """Room for one network at a time."""
-    memory = np.zeros(_NETWORK.itemsize + 64, np.uint8)
-    start = -memory.ctypes.data % 64  # rows of weights then fill whole cache lines
-    return memory[start : start + _NETWORK.itemsize].view(_NETWORK)[0]
+    return new_record(_NETWORK)
 
 
 def load_network(network: Record, key: str, weights_file: Path = PROBABILITY_WEIGHTS) -> None:
@@ -96,7 +87,6 @@ def _network_fields(key: str, weights_file: Path) -> dict[str, Any]:
         "last": padded("last", N_OUTPUTS, N_SUMMARY).astype(np.int64),
         "n_features": trained[f"{key}.n_features"],
         "n_hidden": len(trained[f"{key}.first_bias"]),
-        "n_summary": N_SUMMARY,  # loops vectorise only if Numba cannot unroll them
         "rate": trained[f"{key}.rate"],
         "key": NETWORKS.index(key),
     }
@@ -113,24 +103,20 @@ def clear_features(network: Record, first: int) -> None:
 @kernel
 def predict(network: Record) -> None:
     """Run the two hidden layers on the features."""
-    sums, hidden, summary = network.sums, network.hidden, network.summary
-    first_bias, second_bias = network.first_bias, network.second_bias
+    sums, hidden = network.sums, network.hidden
     for group in range(network.n_hidden // _GROUP):
         sums_at, weights_at, n_pairs = (0, group * _GROUP), (group * N_FEATURES // 2, 0), (network.n_features + 1) // 2
         _first_layer(sums, sums_at, network.features, (0, 0), network.first, weights_at, n_pairs)
-    for j in range(network.n_hidden):
-        hidden[j] = min(max(np.int32(sums[j] + first_bias[j]) >> 4, 0), 4095)
+        for part in range(_GROUP // LANES):
+            rectify(sums, network.first_bias, group * _GROUP + part * LANES, 4, hidden)
     _second_layer(sums, (0, 0), hidden, (0, 0), network.second, (0, 0), network.n_hidden // 2)
-    for j in range(network.n_summary):
-        summary[j] = min(max(np.int32(sums[j] + second_bias[j]) >> 8, 0), 4095)
+    rectify(sums, network.second_bias, 0, 8, network.summary)
 
 
 @kernel
 def logit_of(network: Record, output: int) -> int:
     """The log odds, in 32nds, that a decision is 1."""
-    total, last, summary = 1 << 18, network.last, network.summary
-    for j in range(network.n_summary):
-        total += last[output, j] * summary[j]
+    total = dot(network.last[as_index(output)], network.summary) + (1 << 18)
     return min(max(total >> 19, -_MAX_LOGIT), _MAX_LOGIT)
 
 
@@ -149,6 +135,4 @@ def information(logit: int, bit: int) -> float:
 @kernel
 def adapt(network: Record, output: int, probability: int, bit: int) -> None:
     """One step of gradient descent on an output's weights."""
-    error, last, summary = ((bit << 16) - probability) * network.rate, network.last, network.summary
-    for j in range(network.n_summary):
-        last[output, j] += (error * summary[j] + (1 << 19)) >> 20
+    add_multiple(network.last[as_index(output)], network.summary, ((bit << 16) - probability) * network.rate)

@@ -6,18 +6,16 @@ from typing import NamedTuple
 import numpy as np
 
 from sspx import kernel
-from sspx.apps.compression.format.casts import as_int
 from sspx.apps.compression.format.entropy.network import (
     N_FEATURES,
-    Record,
     adapt,
     information,
     logit_of,
     new_network,
     probability_of,
-    record_type,
 )
 from sspx.apps.compression.format.errors import FormatError
+from sspx.apps.compression.format.storage import Record, as_int, new_record, record_type
 
 TOP, BOTTOM = 1 << 40, 1 << 32  # the coder's range stays between these
 SPARE_BYTES = 2  # so many zeros may be left off the end of a stream
@@ -47,7 +45,7 @@ class Reader(NamedTuple):
 
 def open_reader(stream: bytes, trace_length: int = 0, *, is_cut: bool = False) -> Reader:
     """Start to decode a stream. If it `is_cut`, no zeros follow it, so reading fails before it can go wrong."""
-    coder = np.zeros(1, CODER)[0]
+    coder = new_record(CODER)
     coder.low, coder.range, coder.position = int.from_bytes(stream[:5].ljust(5, b"\0")), TOP, 5
     coder.end = len(stream) if is_cut else len(stream) + SPARE_BYTES + 4
     trace = np.empty((trace_length, TRACE_COLUMNS), np.int8)
@@ -86,10 +84,10 @@ def read_decision(reader: Reader, output: int) -> int:
     probability = probability_of(logit)
     bit = _decode(coder, data, probability)
     if coder.n_traced < len(trace):
-        for i in range(TRACE_COLUMNS):
-            trace[coder.n_traced, i] = (
-                network.features[i] if i < N_FEATURES else (output, bit, network.key)[i - N_FEATURES]
-            )
+        row, features = trace[coder.n_traced], network.features
+        for i in range(N_FEATURES):
+            row[i] = features[i]
+        row[N_FEATURES], row[N_FEATURES + 1], row[N_FEATURES + 2] = output, bit, network.key
         coder.n_traced += 1
     coder.bits += information(logit, bit)
     adapt(network, output, probability, bit)

@@ -9,7 +9,6 @@ from typing import NamedTuple
 import numpy as np
 
 from sspx import kernel
-from sspx.apps.compression.format.casts import as_int
 from sspx.apps.compression.format.entropy.features import (
     ONE,
     feature_layout,
@@ -17,7 +16,7 @@ from sspx.apps.compression.format.entropy.features import (
     named_features,
     signed_log_magnitude,
 )
-from sspx.apps.compression.format.entropy.network import Record, load_network, predict
+from sspx.apps.compression.format.entropy.network import load_network, predict
 from sspx.apps.compression.format.entropy.reader import NUMBER_OUTPUTS, Reader, read_number
 from sspx.apps.compression.format.lossy_header import LossyHeader
 from sspx.apps.compression.format.quantisation import QP_OF_UNIT_STEP, QP_PER_OFFSET, STEPS, clip_offset, qp_to_step
@@ -35,6 +34,7 @@ from sspx.apps.compression.format.regions.polynomials import (
     evaluate,
     orthonormal_bases,
 )
+from sspx.apps.compression.format.storage import Record, as_int
 
 CODING_ORDER = (1, 2, 3, 4, 5, 0)  # of the terms
 OFFSET_OUTPUTS = 4 * NUMBER_OUTPUTS  # after those of the levels

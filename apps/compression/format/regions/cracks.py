@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from sspx import kernel
-from sspx.apps.compression.format.casts import as_int
+from sspx.apps.compression.format.storage import as_index, as_int
 
 
 class CrackList(NamedTuple):
@@ -31,13 +31,13 @@ def _number_regions(joins_left: np.ndarray, joins_up: np.ndarray, width: int, pa
     root = as_int(0)
     for start in range(0, len(parents), width):
         for at in range(start, start + width):
-            goes_on = at > start and joins_left[np.uint64(at)]
+            goes_on = at > start and joins_left[as_index(at)]
             root = root if goes_on else at
-            parents[np.uint64(at)] = root
+            parents[as_index(at)] = root
             if (
                 start
-                and joins_up[np.uint64(at)]
-                and not (goes_on and joins_up[np.uint64(at - 1)] and joins_left[np.uint64(at - width)])
+                and joins_up[as_index(at)]
+                and not (goes_on and joins_up[as_index(at - 1)] and joins_left[as_index(at - width)])
             ):
                 above = at - width
                 while parents[above] != above:
@@ -47,8 +47,8 @@ def _number_regions(joins_left: np.ndarray, joins_up: np.ndarray, width: int, pa
                 root = min(root, above)
     count = 0
     for at in range(len(parents)):
-        is_root = parents[np.uint64(at)] == at
-        parents[np.uint64(at)] = count if is_root else parents[np.uint64(parents[np.uint64(at)])]
+        is_root = parents[as_index(at)] == at
+        parents[as_index(at)] = count if is_root else parents[as_index(parents[as_index(at)])]
         count += is_root
 
 

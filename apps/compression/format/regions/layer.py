@@ -49,7 +49,7 @@ def read_partition(reader: Reader, header: LossyHeader) -> Partition:
 
 def read_borders(reader: Reader, header: LossyHeader, partition: Partition) -> np.ndarray:
     """Read the softness of each border. In version 1 all are hard."""
-    if header.version == 1:
+    if header.version == 1 or not len(partition.cracks.lengths):
         return np.zeros(len(partition.cracks.lengths), np.uint8)
     model = border_model(reader.network, header, partition.cracks, partition.geometry.areas)
     read_softness(reader, model)

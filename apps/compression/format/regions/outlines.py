@@ -10,7 +10,6 @@ from typing import NamedTuple
 import numpy as np
 
 from sspx import kernel
-from sspx.apps.compression.format.casts import as_int
 from sspx.apps.compression.format.entropy.features import (
     ONE,
     feature_index,
@@ -19,10 +18,11 @@ from sspx.apps.compression.format.entropy.features import (
     named_features,
     qp_feature,
 )
-from sspx.apps.compression.format.entropy.network import Record, clear_features, load_network, predict
+from sspx.apps.compression.format.entropy.network import clear_features, load_network, predict
 from sspx.apps.compression.format.entropy.reader import NUMBER_OUTPUTS, Reader, read_count, read_decision
 from sspx.apps.compression.format.lossy_header import LossyHeader
 from sspx.apps.compression.format.regions.cracks import number_regions
+from sspx.apps.compression.format.storage import Record, as_index, as_int
 
 NORTH, EAST, SOUTH, WEST = range(4)  # headings; bit 1 << NORTH of a corner says that a crack leaves it upwards
 _VISITED, _FRAME = 16, 32  # a corner's other bits
@@ -125,7 +125,7 @@ def _read_components(reader: Reader, model: OutlineModel) -> None:
         while depth:
             unknown, exits = predict_exits(model, start, depth - 1)
             for option in EXIT_SETS:  # the last that agrees with what is known needs no decision
-                if option & ~unknown == exits and (option == exits | unknown or read_decision(reader, option)):
+                if option & ~unknown == exits and (option == exits | unknown or read_decision(reader, as_int(option))):
                     exits = option
                     break
             depth = follow_exits(model, depth - 1, unknown, exits)
@@ -166,7 +166,7 @@ def predict_exits(model: OutlineModel, start: int, branch: int) -> tuple[int, in
     ahead, aside = _offset(heading, model.stride), _offset(exit_heading(branches, branch, as_int(1)), model.stride)
     template = features.template
     for i in range(len(_TEMPLATE)):
-        template[i] = _CORNER_FEATURE[corners[np.uint64(corner + _TEMPLATE[i, 0] * ahead + _TEMPLATE[i, 1] * aside)]]
+        template[i] = _CORNER_FEATURE[corners[as_index(corner + _TEMPLATE[i, 0] * ahead + _TEMPLATE[i, 1] * aside)]]
     unknown = drawn = 0
     for k in range(3):
         direction = exit_heading(branches, branch, k)

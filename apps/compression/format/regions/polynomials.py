@@ -10,6 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from sspx import kernel
+from sspx.apps.compression.format.storage import as_index
 
 N_TERMS = 6
 ROW_POWER = np.array([0, 1, 0, 2, 1, 0])  # the terms are 1, y, x, y², xy, x², with y down and x across
@@ -55,9 +56,8 @@ def render(polynomials: np.ndarray, regions: np.ndarray, boxes: np.ndarray) -> n
 @kernel(inline=True)
 def evaluate(polynomials: np.ndarray, region: int, plane: int, y: float, x: float) -> float:
     """A region's polynomial at (y, x) from its origin."""
-    p = polynomials
-    across = p[region, plane, 2] + y * p[region, plane, 4] + x * p[region, plane, 5]
-    return p[region, plane, 0] + y * (p[region, plane, 1] + y * p[region, plane, 3]) + x * across
+    p = polynomials[as_index(region), as_index(plane)]
+    return p[0] + y * (p[1] + y * p[3]) + x * (p[2] + y * p[4] + x * p[5])
 
 
 @kernel

@@ -13,14 +13,14 @@ from typing import NamedTuple
 import numpy as np
 
 from sspx import kernel
-from sspx.apps.compression.format.casts import as_int
 from sspx.apps.compression.format.entropy.features import ONE, feature_layout, log_magnitude, named_features
-from sspx.apps.compression.format.entropy.network import Record, load_network, predict
+from sspx.apps.compression.format.entropy.network import load_network, predict
 from sspx.apps.compression.format.entropy.reader import Reader, read_count
 from sspx.apps.compression.format.lossy_header import LossyHeader
-from sspx.apps.compression.format.regions.cracks import CrackList
+from sspx.apps.compression.format.regions.cracks import CrackList, crack_position
 from sspx.apps.compression.format.regions.outlines import describe_region_header
 from sspx.apps.compression.format.regions.polynomials import ORIGIN_COL, ORIGIN_ROW, evaluate
+from sspx.apps.compression.format.storage import Record, as_index, as_int
 
 RADII = np.array([0, 0, 1, 2, 5, 9])  # of the blur, in cells, for each softness
 MAX_SOFTNESS = len(RADII) - 1
@@ -135,33 +135,41 @@ def _measure_cracks(
 ) -> None:
     for i in range(len(cracks)):
         y, x = cracks[i, 1] / 2, cracks[i, 2] / 2
-        row, col, down = (cracks[i, 1] + 1) // 2, (cracks[i, 2] + 1) // 2, cracks[i, 1] & 1
-        before, after = regions[row - down, col - 1 + down], regions[row, col]
+        row, col, down = crack_position(cracks, i, as_int(1))
+        before, after = _sides(regions, row, col, down)
+        y_before, x_before = y - boxes[before, ORIGIN_ROW], x - boxes[before, ORIGIN_COL]
+        y_after, x_after = y - boxes[after, ORIGIN_ROW], x - boxes[after, ORIGIN_COL]
         for plane in range(jumps.shape[1]):
-            high = evaluate(polynomials, after, plane, y - boxes[after, ORIGIN_ROW], x - boxes[after, ORIGIN_COL])
-            low = evaluate(polynomials, before, plane, y - boxes[before, ORIGIN_ROW], x - boxes[before, ORIGIN_COL])
-            jumps[i, plane] = high - low
+            high = evaluate(polynomials, after, plane, y_after, x_after)
+            jumps[i, plane] = high - evaluate(polynomials, before, plane, y_before, x_before)
         back, back_step = _run_end(regions, row, col, down, as_int(-1))
         on, on_step = _run_end(regions, row, col, down, as_int(1))
         leans[i] = (back_step * max(on - back, 0) + on_step * max(back - on, 0)) / (2 * (back + on + 1))
 
 
-@kernel
+@kernel(inline=True)
+def _sides(regions: np.ndarray, row: int, col: int, down: int) -> tuple[int, int]:
+    """The regions before and after the side of a cell: its top if `down`, or else its left."""
+    return regions[as_index(row - down), as_index(col - 1 + down)], regions[as_index(row), as_index(col)]
+
+
+@kernel(inline=True)
 def _run_end(regions: np.ndarray, row: int, col: int, down: int, way: int) -> tuple[int, int]:
     """How many more cracks a run has one way, and the step that its border then takes: -1, 1, or 0 for any other."""
-    right = 1 - down
-    before, after = regions[row - down, col - right], regions[row, col]
-    for length in range(_LONGEST_RUN):
+    (height, width), right, (before, after) = regions.shape, 1 - down, _sides(regions, row, col, down)
+    place, end = (col, width) if down else (row, height)
+    longest = min(end - 1 - place if way > 0 else place, _LONGEST_RUN)
+    for length in range(longest):
         row, col = row + way * right, col + way * down
-        if not (0 <= row < regions.shape[0] and 0 <= col < regions.shape[1]):
-            return length, 0
-        if regions[row - down, col - right] != before or regions[row, col] != after:
-            step = 1 if regions[row, col] == before else -1
+        first, second = _sides(regions, row, col, down)
+        if first != before or second != after:
+            step = 1 if second == before else -1
             row, col = row + step * down, col + step * right
-            is_inside = down <= row < regions.shape[0] and right <= col < regions.shape[1]
-            goes_on = is_inside and regions[row - down, col - right] == before and regions[row, col] == after
-            return length, step * goes_on
-    return _LONGEST_RUN, 0
+            if not (down <= row < height and right <= col < width):
+                return length, 0
+            first, second = _sides(regions, row, col, down)
+            return length, step * ((first == before) & (second == after))
+    return longest, 0
 
 
 @kernel
@@ -172,14 +180,14 @@ def add_stamps(
     _, height, width = grid.shape
     for i in range(len(cracks)):
         if softness[i]:
-            top, left, size, edge, side = place_stamps(cracks, i, softness[i], leans[i])
+            top, left, size, edge, side = place_stamps(cracks, i, as_int(softness[i]), leans[i])
             is_inside = left >= 0 and left + size <= width
             for plane in range(len(grid)):
                 jump, lean = jumps[i, plane], leans[i]
                 for y in range(size):
                     line = grid[plane, mirror(top + y, height)]
                     for x in range(size):
-                        col = np.uint64(left + x if is_inside else mirror(left + x, width))
+                        col = as_index(left + x if is_inside else mirror(left + x, width))
                         line[col] += jump * (edge[y, x] - lean * side[y, x])
 
 

@@ -5,7 +5,6 @@ from typing import NamedTuple
 import numpy as np
 
 from sspx import kernel
-from sspx.apps.compression.format.casts import as_int
 from sspx.apps.compression.format.entropy.features import (
     ONE,
     feature_index,
@@ -13,14 +12,13 @@ from sspx.apps.compression.format.entropy.features import (
     log_magnitude,
     signed_log_magnitude,
 )
-from sspx.apps.compression.format.entropy.network import Record, clear_features, predict, record_type
+from sspx.apps.compression.format.entropy.network import clear_features, predict
 from sspx.apps.compression.format.entropy.reader import NUMBER_OUTPUTS
 from sspx.apps.compression.format.quantisation import QP_PER_OFFSET, clip_offset, qp_to_step
 from sspx.apps.compression.format.residual.intra import (
     FIRST_ANGULAR,
     N_MODES,
     NO_PREDICTION,
-    BlockBuffers,
     predict_block,
 )
 from sspx.apps.compression.format.residual.levels import (
@@ -36,6 +34,7 @@ from sspx.apps.compression.format.residual.levels import (
 from sspx.apps.compression.format.residual.partition import BlockPartition, block_rectangle
 from sspx.apps.compression.format.residual.setup import outline_features
 from sspx.apps.compression.format.residual.transform import BANDS, MIN_SIDE, inverse_transform
+from sspx.apps.compression.format.storage import Record, as_index, as_int, record_type
 
 IS_PREDICTED_OUTPUT = CODED_BLOCK_OUTPUT + 1
 IS_ANGULAR_OUTPUT = IS_PREDICTED_OUTPUT + 1  # node j of the binary tree of directions has this output plus j
@@ -100,10 +99,11 @@ class PlaneModel(NamedTuple):
     is_perceptual: bool
     pixels: np.ndarray  # float32, padded
     luma: np.ndarray
-    buffers: BlockBuffers
+    buffers: Record  # of BLOCK_BUFFERS
+    transformer: Record
 
 
-@kernel(inline=True)
+@kernel
 def start_block(model: PlaneModel, block: int) -> bool:
     """Run the network for a block's mode, and set up its scan. False if it is beyond the picture, and so not coded."""
     features, scan, partition = model.features, model.levels.scan, model.own.partition
@@ -146,7 +146,7 @@ def describe_block(features: Record, summary: Record) -> None:
 @kernel(inline=True)
 def coefficient_step(scan: Record, qp: int, u: int, v: int) -> np.float32:
     """The quantiser step of one frequency of the block that is being scanned."""
-    return qp_to_step(qp + scan.matrix[BANDS[np.uint64(scan.height + u), np.uint64(scan.width + v)]])
+    return qp_to_step(qp + scan.matrix[BANDS[as_index(scan.height + u), as_index(scan.width + v)]])
 
 
 @kernel(inline=True)
@@ -166,10 +166,10 @@ def reconstruct_block(model: PlaneModel, block: int) -> None:
                 level = levels[u + LEVEL_PAD, v + LEVEL_PAD]
                 value = np.float32(level) * coefficient_step(scan, qp, u, v) if level else np.float32(0)
                 buffers.coefficients[u, v] = min(max(value, -_MAX_COEFFICIENT), _MAX_COEFFICIENT)
-                model.levels.plane_levels[top + u, np.uint64(left + v)] = min(max(level, -127), 127)
+                model.levels.plane_levels[as_index(top + u), as_index(left + v)] = min(max(level, -127), 127)
                 magnitude += min(abs(level), 127)
         summary.magnitude = magnitude
-        inverse_transform(buffers.coefficients, height, width, summary.transform, n_rows, n_cols, buffers.scratch)
+        inverse_transform(model.transformer, buffers.coefficients, height, width, summary.transform, n_rows, n_cols)
         _add_block(buffers.coefficients, top, left, height, width, model.pixels)
 
 
@@ -185,10 +185,9 @@ def _predict_offset(model: PlaneModel, top: int, left: int, row: int, col: int) 
     predicted = above + beside + (regional > above) >> 1
     colocated = model.previous.summaries[model.previous.partition.block_map[row, col]].offset_change
     features.qp_offset = 4 * predicted
-    for k, other in enumerate(
-        (above - predicted, beside - predicted, regional - predicted, colocated * (model.plane > 0))
-    ):
-        features.other_offsets[k] = 4 * other
+    others = features.other_offsets
+    others[0], others[1], others[2] = 4 * (above - predicted), 4 * (beside - predicted), 4 * (regional - predicted)
+    others[3] = 4 * colocated if model.plane else 0
     return predicted
 
 
@@ -219,4 +218,4 @@ def _describe_mode(features: np.ndarray, mode: int) -> None:
 def _add_block(block: np.ndarray, top: int, left: int, height: int, width: int, pixels: np.ndarray) -> None:
     for y in range(height):
         for x in range(width):
-            pixels[top + y, np.uint64(left + x)] += block[y, x]
+            pixels[as_index(top + y), as_index(left + x)] += block[y, x]

@@ -1,12 +1,11 @@
 """Intra prediction: a block of the residual from the decoded *reference samples* along its top and left."""
 
-from typing import NamedTuple
-
 import numpy as np
 
 from sspx import kernel
 from sspx.apps.compression.format.residual.partition import BlockPartition, block_rectangle
-from sspx.apps.compression.format.residual.transform import MAX_SIDE, MIN_SIDE
+from sspx.apps.compression.format.residual.transform import BLOCK, MAX_SIDE, MIN_SIDE
+from sspx.apps.compression.format.storage import Record, as_index, record_type
 
 NO_PREDICTION, SMOOTH, FIRST_ANGULAR = range(3)  # the modes; from FIRST_ANGULAR on they are angular
 N_MODES = FIRST_ANGULAR + 16
@@ -17,52 +16,48 @@ N_REFERENCES = 2 * _TOP_LEFT + 1
 _SLOPES = np.array([1, 21 / 32, 13 / 32, 6 / 32, 0, -6 / 32, -13 / 32, -21 / 32, -1], np.float32)
 
 
-class BlockBuffers(NamedTuple):
-    """Working memory for one block. All but the references are 64 x 64."""
-
-    references: np.ndarray
-    prediction: np.ndarray
-    luma_error: np.ndarray
-    coefficients: np.ndarray
-    scratch: np.ndarray
-
-
-def block_buffers() -> BlockBuffers:
-    """Allocate a `BlockBuffers`."""
-    return BlockBuffers(np.zeros(N_REFERENCES, np.float32), *np.zeros((4, MAX_SIDE, MAX_SIDE), np.float32))
+# Working memory for one block.
+BLOCK_BUFFERS = record_type(
+    prediction=BLOCK,
+    luma_error=BLOCK,
+    coefficients=BLOCK,
+    references=(np.float32, N_REFERENCES),
+    luma_references=(np.float32, N_REFERENCES),
+)
 
 
-@kernel
+@kernel(inline=True)
 def predict_block(
-    pixels: np.ndarray,
-    luma: np.ndarray,
-    partition: BlockPartition,
-    block: int,
-    mode: int,
-    cfl: int,
-    buffers: BlockBuffers,
+    pixels: np.ndarray, luma: np.ndarray, partition: BlockPartition, block: int, mode: int, cfl: int, buffers: Record
 ) -> None:
     """Fill ``buffers.prediction``. Chroma from luma (CfL) adds `cfl` eighths of the same mode's error in luma."""
-    _, _, height, width = block_rectangle(partition.blocks, block)
+    top, left, height, width = block_rectangle(partition.blocks, block)
+    prediction, luma_error = buffers.prediction, buffers.luma_error
     gather_references(pixels, partition, block, buffers.references)
-    intra_predict(buffers.references, height, width, mode, buffers.prediction)
+    intra_predict(buffers.references, height, width, mode, prediction)
     if cfl:
-        find_luma_error(luma, partition, block, mode, buffers)
-        for y in range(height):
-            for x in range(width):
-                buffers.prediction[y, x] += np.float32(cfl / 8) * buffers.luma_error[y, x]
+        gather_references(luma, partition, block, buffers.luma_references)
+        prediction_error(luma, buffers.luma_references, top, left, height, width, mode, luma_error)
+        add_scaled(luma_error, np.float32(cfl / 8), height, width, prediction)
 
 
 @kernel
-def find_luma_error(luma: np.ndarray, partition: BlockPartition, block: int, mode: int, buffers: BlockBuffers) -> None:
-    """Fill ``buffers.luma_error``: decoded luma minus its prediction by `mode`."""
-    error = buffers.luma_error
-    top, left, height, width = block_rectangle(partition.blocks, block)
-    gather_references(luma, partition, block, buffers.references)
-    intra_predict(buffers.references, height, width, mode, error)
+def prediction_error(
+    plane: np.ndarray, references: np.ndarray, top: int, left: int, height: int, width: int, mode: int, out: np.ndarray
+) -> None:
+    """A block of a plane minus its prediction."""
+    intra_predict(references, height, width, mode, out)
     for y in range(height):
         for x in range(width):
-            error[y, x] = luma[top + y, np.uint64(left + x)] - error[y, x]
+            out[y, x] = plane[as_index(top + y), as_index(left + x)] - out[y, x]
+
+
+@kernel
+def add_scaled(block: np.ndarray, factor: np.float32, height: int, width: int, out: np.ndarray) -> None:
+    """Add a multiple of one block to another."""
+    for y in range(height):
+        for x in range(width):
+            out[y, x] += factor * block[y, x]
 
 
 @kernel
@@ -70,27 +65,27 @@ def gather_references(plane: np.ndarray, partition: BlockPartition, block: int, 
     """Gather and smooth height + width + 1 samples each way from the corner. An unavailable one repeats the last."""
     top, left, height, width = block_rectangle(partition.blocks, block)
     reach = height + width + 1
-    corner = plane[max(top - 1, 0), max(left - 1, 0)] if block else np.float32(0)
-    above = beside = corner
+    (n_rows, n_cols), block_map = partition.shape, partition.block_map
+    row_above, col_beside = as_index(max(top - 1, 0)), as_index(max(left - 1, 0))
+    above = beside = corner = plane[row_above, col_beside] if block else np.float32(0)
     for k in range(reach):
         row, col = top + k, left + k
-        if top and col < partition.shape[1] and partition.block_map[(top - 1) // MIN_SIDE, col // MIN_SIDE] < block:
-            above = plane[top - 1, col]
-        if left and row < partition.shape[0] and partition.block_map[row // MIN_SIDE, (left - 1) // MIN_SIDE] < block:
-            beside = plane[row, left - 1]
-        references[_TOP_LEFT + 1 + k], references[_TOP_LEFT - 1 - k] = above, beside
+        if top and col < n_cols and block_map[as_index((top - 1) // MIN_SIDE), as_index(col // MIN_SIDE)] < block:
+            above = plane[row_above, as_index(col)]
+        if left and row < n_rows and block_map[as_index(row // MIN_SIDE), as_index((left - 1) // MIN_SIDE)] < block:
+            beside = plane[as_index(row), col_beside]
+        references[as_index(_TOP_LEFT + 1 + k)], references[as_index(_TOP_LEFT - 1 - k)] = above, beside
     references[_TOP_LEFT] = corner
     before = references[_TOP_LEFT - reach]
     for k in range(_TOP_LEFT - reach + 1, _TOP_LEFT + reach):
-        before, references[k] = (
-            references[k],
-            (before + references[k] + references[k] + references[k + 1]) * np.float32(0.25),
-        )
+        here = references[as_index(k)]
+        references[as_index(k)] = (before + here + here + references[as_index(k + 1)]) * np.float32(0.25)
+        before = here
 
 
 @kernel
 def intra_predict(references: np.ndarray, height: int, width: int, mode: int, out: np.ndarray) -> None:
-    """Fill the top left of the 64 x 64 array `out`."""
+    """Fill the top left of the `BLOCK` `out`."""
     if mode == NO_PREDICTION:
         for y in range(height):
             for x in range(width):
@@ -99,9 +94,9 @@ def intra_predict(references: np.ndarray, height: int, width: int, mode: int, ou
         _predict_smooth(references, height, width, out)
     elif mode in (HORIZONTAL, VERTICAL):  # the commonest directions need no interpolation
         for y in range(height):
-            above, beside = references[_TOP_LEFT + 1 :], references[_TOP_LEFT - 1 - y]
+            beside = references[_TOP_LEFT - 1 - y]
             for x in range(width):
-                out[y, x] = above[x] if mode == VERTICAL else beside
+                out[y, x] = references[_TOP_LEFT + 1 + x] if mode == VERTICAL else beside
     elif mode < FIRST_ANGULAR + 8:
         slope = _SLOPES[mode - FIRST_ANGULAR]
         for y in range(height):

@@ -8,9 +8,8 @@ from typing import NamedTuple
 import numpy as np
 
 from sspx import kernel
-from sspx.apps.compression.format.casts import as_int
 from sspx.apps.compression.format.entropy.features import ONE, feature_index, named_features
-from sspx.apps.compression.format.entropy.network import Record, clear_features, load_network, predict
+from sspx.apps.compression.format.entropy.network import clear_features, load_network, predict
 from sspx.apps.compression.format.entropy.reader import Reader, read_decision, read_number, until_cut
 from sspx.apps.compression.format.quantisation import clip_offset
 from sspx.apps.compression.format.residual.blocks import (
@@ -29,14 +28,13 @@ from sspx.apps.compression.format.residual.blocks import (
     start_block,
     transform_output,
 )
-from sspx.apps.compression.format.residual.intra import FIRST_ANGULAR, NO_PREDICTION, SMOOTH, block_buffers
-from sspx.apps.compression.format.residual.levels import SCAN, LevelModel, read_levels
+from sspx.apps.compression.format.residual.intra import BLOCK_BUFFERS, FIRST_ANGULAR, NO_PREDICTION, SMOOTH
+from sspx.apps.compression.format.residual.levels import N_KNOTS, SCAN, LevelModel, interpolate_matrix, read_levels
 from sspx.apps.compression.format.residual.partition import BlockPartition, read_block_partition
 from sspx.apps.compression.format.residual.setup import ResidualSetup, describe_setup, padded_shape
-from sspx.apps.compression.format.residual.transform import N_BANDS
+from sspx.apps.compression.format.residual.transform import new_transformer
+from sspx.apps.compression.format.storage import Record, as_int, new_record
 
-KNOT_SPACING, MAX_MATRIX = 16, 63  # a quantisation matrix is linear between knots, one to each octave of frequency
-N_KNOTS = N_BANDS // KNOT_SPACING + 1
 _HEIGHT = feature_index(BLOCK_FEATURES, "height")
 _BATCH_BLOCKS = 2048  # between batches, Python can answer Ctrl-C
 
@@ -56,9 +54,6 @@ def read_residual(reader: Reader, setup: ResidualSetup) -> Residual:
     residual, models = plane_models(reader.network, setup, partitions)
     with until_cut(reader):
         for model in models:
-            if model.has_offsets:
-                _read_knot_changes(reader, model, changes := np.empty(N_KNOTS, np.int64))
-                set_matrix(model, changes.cumsum())
             for first, last in block_batches(model):
                 _read_blocks(reader, model, first, last)
     return residual
@@ -73,7 +68,8 @@ def plane_models(
     features = named_features(network, BLOCK_FEATURES)
     describe_setup(features, setup)
     pixels = np.zeros((header.n_planes, *padded_shape(header.shape)), np.float32)
-    levels, scan, buffers = np.zeros(pixels.shape, np.int8), np.zeros(1, SCAN)[0], block_buffers()
+    levels, scan, buffers = np.zeros(pixels.shape, np.int8), new_record(SCAN), new_record(BLOCK_BUFFERS)
+    transformer = new_transformer()
     scan.has_trellis = header.version > 1
     models: list[PlaneModel] = []
     for plane in range(header.n_planes):
@@ -93,6 +89,7 @@ def plane_models(
             pixels[plane],
             pixels[0],
             buffers,
+            transformer,
         )
         models.append(model)
     return Residual(pixels[:, : header.shape[0], : header.shape[1]], models[0].own), models
@@ -109,20 +106,6 @@ def predict_knot(model: PlaneModel, knot: int) -> int:
     return MATRIX_OUTPUTS
 
 
-@kernel
-def _read_knot_changes(reader: Reader, model: PlaneModel, changes: np.ndarray) -> None:
-    for knot in range(len(changes)):
-        changes[knot] = read_number(reader, predict_knot(model, knot))
-
-
-def set_matrix(model: PlaneModel, knots: np.ndarray) -> None:
-    """Interpolate the quantisation matrix for the plane that is about to be coded."""
-    knot, fraction = np.divmod(np.arange(N_BANDS), KNOT_SPACING)
-    knots = knots.clip(-MAX_MATRIX, MAX_MATRIX)
-    between = knots[knot] * (KNOT_SPACING - fraction) + knots[knot + 1] * fraction
-    model.levels.scan.matrix = (between + KNOT_SPACING // 2) // KNOT_SPACING
-
-
 def block_batches(model: PlaneModel) -> list[tuple[int, int]]:
     """The ranges of blocks that one call of a kernel codes."""
     n_blocks = len(model.own.summaries)
@@ -131,6 +114,12 @@ def block_batches(model: PlaneModel) -> list[tuple[int, int]]:
 
 @kernel
 def _read_blocks(reader: Reader, model: PlaneModel, first: int, last: int) -> None:
+    if model.has_offsets and first == 0:
+        total = 0
+        for knot in range(N_KNOTS):
+            total += read_number(reader, predict_knot(model, knot))
+            model.levels.scan.knots[knot] = total
+        interpolate_matrix(model.levels.scan)
     for block in range(first, last):
         if start_block(model, block):
             summary = model.own.summaries[block]

@@ -14,11 +14,12 @@ from typing import NamedTuple
 import numpy as np
 
 from sspx import kernel
-from sspx.apps.compression.format.casts import as_int
 from sspx.apps.compression.format.entropy.features import ONE, feature_layout, log_magnitude, signed_log_magnitude
-from sspx.apps.compression.format.entropy.network import Record, predict, record_type
+from sspx.apps.compression.format.entropy.network import predict
 from sspx.apps.compression.format.entropy.reader import NUMBER_OUTPUTS, Reader, read_decision, read_number
+from sspx.apps.compression.format.residual.partition import block_rectangle
 from sspx.apps.compression.format.residual.transform import BANDS, MAX_SIDE, N_BANDS, scan_position
+from sspx.apps.compression.format.storage import Record, as_index, as_int, record_type
 
 ABOVE, LEFT, COLOCATED = range(3)  # the neighbours
 _END_OUTPUTS = 2 * NUMBER_OUTPUTS  # after the DC level's outputs and the AC levels'
@@ -28,6 +29,8 @@ N_LEVEL_OUTPUTS = _ODD_OUTPUTS + NUMBER_OUTPUTS + 3
 # Ungerboeck's trellis of eight states. The next state, by state and parity; odd states use the odd quantiser.
 NEXT_STATE = np.array([(0, 2), (5, 7), (1, 3), (4, 6), (2, 0), (7, 5), (3, 1), (6, 4)])
 LEVEL_PAD = 2  # rows and columns of zeros above and to the left of a block's levels
+KNOT_SPACING, MAX_MATRIX = 16, 63  # a quantisation matrix is linear between knots, one to each octave of frequency
+N_KNOTS = N_BANDS // KNOT_SPACING + 1
 _ZERO_RUN_STRIDE = 4  # in a run of zeros among zeros, the network only runs this often
 
 LEVEL_FEATURES = feature_layout(
@@ -56,9 +59,12 @@ LEVEL_FEATURES = feature_layout(
 # The state of one block's scan. A rectangle is top, left, height and width.
 SCAN = record_type(
     has_trellis=np.int64,
+    knots=(np.int64, N_KNOTS),
     matrix=(np.int64, N_BANDS),  # the plane's quantisation matrix: what each band adds to the QP
     height=np.int64,
     width=np.int64,
+    u_scale=np.int64,  # from its frequencies to those of a block of 64 x 64
+    v_scale=np.int64,
     neighbours=(np.int64, (3, 4)),  # rectangles; of height 0 where there is no block or it has no levels
     has_colocated=np.int64,  # whether the co-located block has levels and the same shape
     colocated=np.int64,  # its level at the current position
@@ -104,37 +110,53 @@ def read_levels(reader: Reader, model: LevelModel) -> int:
     return n_positions
 
 
-@kernel(inline=True)
+@kernel
+def interpolate_matrix(scan: Record) -> None:
+    """Set the quantisation matrix from its knots."""
+    for band in range(N_BANDS):
+        knot, fraction = band // KNOT_SPACING, band % KNOT_SPACING
+        low = min(max(scan.knots[knot], -MAX_MATRIX), MAX_MATRIX)
+        high = min(max(scan.knots[knot + 1], -MAX_MATRIX), MAX_MATRIX)
+        scan.matrix[band] = (low * (KNOT_SPACING - fraction) + high * fraction + KNOT_SPACING // 2) // KNOT_SPACING
+
+
+@kernel
 def start_scan(model: LevelModel) -> None:
     """Forget all levels. The block's size and neighbours are already in ``model.scan``."""
     scan = model.scan
-    scan.sign_correlation = scan.n_nonzero = scan.zero_run = scan.max_u = scan.max_v = scan.is_sparse = 0
-    scan.activity = 0
-    levels, row_sums, column_sums, width = scan.levels, scan.row_sums, scan.column_sums, scan.width
-    for y in range(scan.height + LEVEL_PAD + 1):
-        for x in range(width + LEVEL_PAD + 1):
-            levels[y, x] = 0
-    for k in range(max(scan.height, width)):
+    levels, row_sums, column_sums = scan.levels, scan.row_sums, scan.column_sums
+    n_rows, n_cols = scan.max_u + 1, scan.max_v + 1
+    for u in range(n_rows):  # the last scan wrote nothing beyond these
+        for v in range(n_cols):
+            levels[u + LEVEL_PAD, v + LEVEL_PAD] = 0
+    for k in range(MAX_SIDE):
         row_sums[k] = column_sums[k] = 0
+    scan.sign_correlation = scan.n_nonzero = scan.zero_run = scan.max_u = scan.max_v = scan.is_sparse = 0
+    scan.activity, scan.u_scale, scan.v_scale = 0, MAX_SIDE // scan.height, MAX_SIDE // scan.width
     model.features.is_level = ONE
 
 
 @kernel
 def predict_level(model: LevelModel, position: int) -> tuple[int, int]:
     """Run the network for a position of the scan, if that is due. Returns its frequency (u, v)."""
-    scan, levels = model.scan, model.scan.levels
+    scan = model.scan
     u, v = scan_position(scan.height, scan.width, position)
-    y, x = u + LEVEL_PAD, v + LEVEL_PAD
     scan.colocated = 0
     if scan.has_colocated:
-        scan.colocated = model.previous_levels[scan.neighbours[COLOCATED, 0] + u, scan.neighbours[COLOCATED, 1] + v]
-    was_sparse = scan.is_sparse
-    scan.is_sparse = min(u, v) > 0 and not (levels[y - 1, x] | levels[y, x - 1] | levels[y - 1, x - 1] | scan.colocated)
+        top, left = scan.neighbours[COLOCATED, 0], scan.neighbours[COLOCATED, 1]
+        scan.colocated = model.previous_levels[as_index(top + u), as_index(left + v)]
+    was_sparse, beside = scan.is_sparse, _level(scan, u - 1, v) | _level(scan, u, v - 1) | _level(scan, u - 1, v - 1)
+    scan.is_sparse = (min(u, v) > 0) & (beside | scan.colocated == 0)
     if not (was_sparse and scan.is_sparse and scan.zero_run % _ZERO_RUN_STRIDE):
         _describe_position(model, position, u, v)
-        _describe_near_levels(model.features, levels, y, x)
+        _describe_near_levels(model.features, scan, u, v)
         predict(model.network)
     return u, v
+
+
+@kernel(inline=True)
+def _level(scan: Record, u: int, v: int) -> int:
+    return scan.levels[as_index(u + LEVEL_PAD), as_index(v + LEVEL_PAD)]
 
 
 @kernel
@@ -172,47 +194,39 @@ def end_output(index: int, is_odd: int) -> int:
 @kernel
 def _describe_position(model: LevelModel, position: int, u: int, v: int) -> None:
     features, scan = model.features, model.scan
-    scaled_u, scaled_v = u * MAX_SIDE // scan.height, v * MAX_SIDE // scan.width  # as in a block of 64 x 64
+    scaled_u, scaled_v = u * scan.u_scale, v * scan.v_scale
     features.u, features.v = log_magnitude(u), log_magnitude(v)
     features.scan_index, features.frequency = log_magnitude(position) // 2, log_magnitude(scaled_u + scaled_v)
     features.n_nonzero, features.zero_run = log_magnitude(scan.n_nonzero), log_magnitude(scan.zero_run)
     features.beyond_u, features.beyond_v = signed_log_magnitude(scan.max_u - u), signed_log_magnitude(scan.max_v - v)
     features.row_sum, features.column_sum = log_magnitude(scan.row_sums[u]), log_magnitude(scan.column_sums[v])
     for k in range(3):
-        top, left, height, width = (
-            scan.neighbours[k, 0],
-            scan.neighbours[k, 1],
-            scan.neighbours[k, 2],
-            scan.neighbours[k, 3],
-        )
+        top, left, height, width = block_rectangle(scan.neighbours, k)
         total = as_int(0)
         if height:  # the magnitudes of its 2 x 2 levels at this frequency
             levels = model.previous_levels if k == COLOCATED else model.plane_levels
             row = top + min(scaled_u * height // MAX_SIDE, height - 2)
             col = left + min(scaled_v * width // MAX_SIDE, width - 2)
             for j in range(4):
-                total += abs(levels[row + (j >> 1), col + (j & 1)])
+                total += abs(as_int(levels[as_index(row + (j >> 1)), as_index(col + (j & 1))]))
         features.neighbour_energy[k] = log_magnitude(total)
     features.expected_level = signed_log_magnitude(scan.colocated * min(max(scan.sign_correlation, -3), 3))
     features.colocated_level = log_magnitude(2 * scan.colocated)
-    features.matrix = scan.matrix[BANDS[scan.height + u, scan.width + v]]
+    features.matrix = scan.matrix[BANDS[as_index(scan.height + u), as_index(scan.width + v)]]
     features.activity = log_magnitude(scan.activity >> 3)
 
 
 @kernel
-def _describe_near_levels(features: Record, levels: np.ndarray, y: int, x: int) -> None:
-    north, west, north_west = levels[y - 1, x], levels[y, x - 1], levels[y - 1, x - 1]
-    far_north, far_west = levels[y - 2, x], levels[y, x - 2]
+def _describe_near_levels(features: Record, scan: Record, u: int, v: int) -> None:
+    north, west, north_west = _level(scan, u - 1, v), _level(scan, u, v - 1), _level(scan, u - 1, v - 1)
+    far_north, far_west = _level(scan, u - 2, v), _level(scan, u, v - 2)
     near, signs = (north, west, north_west, far_north, far_west), (north, west, far_north, far_west)
     for k in range(5):
         features.near_levels[k] = log_magnitude(2 * near[k])
     for k in range(4):
         features.near_signs[k] = ONE * np.sign(signs[k])
     features.sign_product = ONE * np.sign(north) * np.sign(west) * np.sign(north_west)
-    features.diagonal_sum = log_magnitude(
-        abs(levels[y - 2, x - 1]) + abs(levels[y - 1, x - 2]) + abs(levels[y - 2, x - 2])
-    )
-    north_east, south_west = abs(levels[y - 1, x + 1]), abs(levels[y + 1, x - 1])
-    features.antidiagonal_sum = log_magnitude(
-        north_east + abs(levels[y - 2, x + 1]) + south_west + abs(levels[y + 1, x - 2])
-    )
+    diagonal = abs(_level(scan, u - 2, v - 1)) + abs(_level(scan, u - 1, v - 2)) + abs(_level(scan, u - 2, v - 2))
+    north_east = abs(_level(scan, u - 1, v + 1)) + abs(_level(scan, u - 2, v + 1))
+    south_west = abs(_level(scan, u + 1, v - 1)) + abs(_level(scan, u + 1, v - 2))
+    features.diagonal_sum, features.antidiagonal_sum = log_magnitude(diagonal), log_magnitude(north_east + south_west)

@@ -9,9 +9,8 @@ from typing import NamedTuple
 import numpy as np
 
 from sspx import kernel
-from sspx.apps.compression.format.casts import as_int
 from sspx.apps.compression.format.entropy.features import ONE, feature_layout, log_magnitude, named_features
-from sspx.apps.compression.format.entropy.network import Record, load_network, predict
+from sspx.apps.compression.format.entropy.network import load_network, predict
 from sspx.apps.compression.format.entropy.reader import Reader, read_decision
 from sspx.apps.compression.format.residual.setup import (
     ResidualSetup,
@@ -21,6 +20,7 @@ from sspx.apps.compression.format.residual.setup import (
     superblock_shape,
 )
 from sspx.apps.compression.format.residual.transform import MIN_SIDE
+from sspx.apps.compression.format.storage import Record, as_index, as_int
 
 NO_SPLIT, HORIZONTAL_SPLIT, VERTICAL_SPLIT, EITHER_SPLIT = range(4)  # a horizontal split gives upper and lower halves
 IS_SPLIT_OUTPUT, IS_VERTICAL_OUTPUT = range(2)
@@ -63,7 +63,8 @@ class PartitionModel(NamedTuple):
 @kernel
 def block_rectangle(blocks: np.ndarray, block: int) -> tuple[int, int, int, int]:
     """A block's top, left, height and width."""
-    return blocks[block, 0], blocks[block, 1], blocks[block, 2], blocks[block, 3]
+    at = as_index(block)
+    return blocks[at, 0], blocks[at, 1], blocks[at, 2], blocks[at, 3]
 
 
 def partition_model(network: Record, setup: ResidualSetup, luma: BlockPartition | None) -> PartitionModel:

@@ -6,12 +6,12 @@ import numpy as np
 
 from sspx import kernel
 from sspx.apps.compression.format.entropy.features import ONE, log_magnitude, qp_feature
-from sspx.apps.compression.format.entropy.network import Record
 from sspx.apps.compression.format.lossy_header import LossyHeader
 from sspx.apps.compression.format.quantisation import sample_grid, sample_offset_map
 from sspx.apps.compression.format.regions.cracks import crack_position
 from sspx.apps.compression.format.regions.layer import RegionLayer
 from sspx.apps.compression.format.residual.transform import MAX_SIDE, MIN_SIDE
+from sspx.apps.compression.format.storage import Record
 
 
 class ResidualSetup(NamedTuple):

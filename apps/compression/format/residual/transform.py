@@ -8,8 +8,8 @@ DST down its columns, and bit 1 for the DST along its rows.
 import numpy as np
 
 from sspx import kernel
-from sspx.apps.compression.format.casts import as_int
 from sspx.apps.compression.format.microkernel import microkernel
+from sspx.apps.compression.format.storage import Record, as_index, as_int, new_record, record_type
 
 MIN_SIDE, MAX_SIDE = 4, 64  # a block's sides are powers of two between these
 SIDES = (4, 8, 16, 32, 64)
@@ -56,31 +56,43 @@ def _bands() -> np.ndarray:
 
 _MATRICES, _TRANSPOSED, _SCANS = _tables()
 BANDS, N_BANDS = _bands(), 112  # sixteen to an octave of frequency
+BLOCK = np.dtype((np.float32, (MAX_SIDE, MAX_SIDE)))  # room for any block, which lies in its top left corner
+# As constants of a kernel, the matrices would be slow to compile, and would not start on cache lines.
+_TRANSFORMER = record_type(matrices=("f4", _MATRICES.shape), transposed=("f4", _MATRICES.shape), halfway=BLOCK)
+
+
+def new_transformer() -> Record:
+    """The matrices and the working memory of the transforms."""
+    transformer = new_record(_TRANSFORMER)
+    transformer.matrices, transformer.transposed = _MATRICES, _TRANSPOSED
+    return transformer
 
 
 @kernel
 def scan_position(height: int, width: int, index: int) -> tuple[int, int]:
     """The vertical and horizontal frequency (u, v) of the `index`-th coefficient, by rising u / height + v / width."""
-    packed = as_int(_SCANS[height * (2 * MAX_SIDE + width) + index])
+    packed = as_int(_SCANS[as_index(height * (2 * MAX_SIDE + width) + index)])
     return packed >> 6, packed & 63
 
 
 @kernel
 def forward_transform(
-    block: np.ndarray, height: int, width: int, transform: int, out: np.ndarray, scratch: np.ndarray
+    transformer: Record, block: np.ndarray, height: int, width: int, transform: int, out: np.ndarray
 ) -> None:
-    """All three arrays are 64 x 64, and blocks lie in their top left corner."""
-    _multiply(_MATRICES, _first_row(height, transform & 1), block, 0, height, height, width, scratch)
-    _multiply(scratch, 0, _TRANSPOSED, _first_row(width, transform >> 1), height, width, width, out)
+    """Both arrays are `BLOCK`s."""
+    halfway = transformer.halfway
+    _multiply(transformer.matrices, _first_row(height, transform & 1), block, 0, height, height, width, halfway)
+    _multiply(halfway, 0, transformer.transposed, _first_row(width, transform >> 1), height, width, width, out)
 
 
 @kernel
 def inverse_transform(
-    values: np.ndarray, height: int, width: int, transform: int, n_rows: int, n_cols: int, scratch: np.ndarray
+    transformer: Record, values: np.ndarray, height: int, width: int, transform: int, n_rows: int, n_cols: int
 ) -> None:
     """In place, of coefficients that are zero outside the first `n_rows` by `n_cols`."""
-    _multiply(values, 0, _MATRICES, _first_row(width, transform >> 1), n_rows, n_cols, width, scratch)
-    _multiply(_TRANSPOSED, _first_row(height, transform & 1), scratch, 0, height, n_rows, width, values)
+    halfway = transformer.halfway
+    _multiply(values, 0, transformer.matrices, _first_row(width, transform >> 1), n_rows, n_cols, width, halfway)
+    _multiply(transformer.transposed, _first_row(height, transform & 1), halfway, 0, height, n_rows, width, values)
 
 
 @kernel(inline=True)

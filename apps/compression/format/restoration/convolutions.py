@@ -10,8 +10,8 @@ from typing import NamedTuple
 import numpy as np
 
 from sspx import kernel
-from sspx.apps.compression.format.casts import as_int
 from sspx.apps.compression.format.microkernel import microkernel
+from sspx.apps.compression.format.storage import as_index, as_int
 
 FRACTION_BITS, LARGEST = 10, 32767
 _TILE_LINES, _TILE_COLUMNS = 4, 64  # the tile of outputs that stays in registers
@@ -122,22 +122,13 @@ def _finish_row(
     sums: np.ndarray, bias: np.ndarray, skip: np.ndarray, row: int, width: int, low: int, high: int, out: np.ndarray
 ) -> None:
     for pair in range(len(bias) // 2):
-        at = row * len(bias) // 2 + pair
-        line, first, second = (
-            out[at, TENSOR_MARGIN:],
-            sums[2 * pair, TENSOR_MARGIN:],
-            sums[2 * pair + 1, TENSOR_MARGIN:],
-        )
-        first_bias, second_bias = bias[2 * pair], bias[2 * pair + 1]
-        if len(skip):
-            skipped = skip[at, TENSOR_MARGIN:]
-            for x in range(width):
-                a, b = _rescale(first[x], first_bias), _rescale(second[x], second_bias)
-                line[x] = pack(a + unpack(skipped[x], 0), b + unpack(skipped[x], 1), low, high)
-        else:
-            for x in range(width):
-                line[x] = pack(_rescale(first[x], first_bias), _rescale(second[x], second_bias), low, high)
-        out[at, TENSOR_MARGIN - 1] = line[width] = 0
+        at, first_bias, second_bias = as_index(row * len(bias) // 2 + pair), bias[2 * pair], bias[2 * pair + 1]
+        for k in range(width):
+            x = TENSOR_MARGIN + k
+            a, b = _rescale(sums[2 * pair, x], first_bias), _rescale(sums[2 * pair + 1, x], second_bias)
+            skipped = skip[at, x] if len(skip) else np.int32(0)
+            out[at, x] = pack(a + unpack(skipped, 0), b + unpack(skipped, 1), low, high)
+        out[at, TENSOR_MARGIN - 1] = out[at, TENSOR_MARGIN + width] = 0
 
 
 @kernel
@@ -166,10 +157,10 @@ def _convolve_down_rows(
     n_in = len(folded) // 4
     for row in range(1, height + 1):
         for k in range(2 * n_in):
-            line = source[(2 * row - 1) * n_in + k, TENSOR_MARGIN:]
-            even, odd = folded[2 * k, TENSOR_MARGIN:], folded[2 * k + 1, TENSOR_MARGIN:]
+            at = as_index((2 * row - 1) * n_in + k)
             for x in range(width):
-                even[x], odd[x] = line[2 * x], line[2 * x + 1]
+                even, odd = source[at, TENSOR_MARGIN + 2 * x], source[at, TENSOR_MARGIN + 2 * x + 1]
+                folded[2 * k, TENSOR_MARGIN + x], folded[2 * k + 1, TENSOR_MARGIN + x] = even, odd
         _mix_channels(layer, folded, as_int(0), width, sums)
         _finish_row(sums, layer.bias, out[:0], row, width, as_int(0), as_int(LARGEST), out)
 

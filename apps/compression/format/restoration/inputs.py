@@ -6,13 +6,13 @@ from typing import NamedTuple
 import numpy as np
 
 from sspx import kernel
-from sspx.apps.compression.format.casts import as_int
 from sspx.apps.compression.format.lossy_header import LossyHeader
 from sspx.apps.compression.format.quantisation import STEPS
 from sspx.apps.compression.format.regions.cracks import crack_position
 from sspx.apps.compression.format.regions.layer import RegionLayer
 from sspx.apps.compression.format.residual.layer import Residual
 from sspx.apps.compression.format.residual.transform import MIN_SIDE
+from sspx.apps.compression.format.storage import as_index, as_int
 
 # The first channel of each input. Each channel has one value for each 2 x 2 square of pixels.
 LUMA, CHROMA, RESIDUAL, OUTLINES, BLOCK_EDGES, BLOCK, N_INPUTS = 0, 4, 6, 7, 8, 9, 12
@@ -70,34 +70,34 @@ def gather_inputs(planes: np.ndarray, side: SideInformation, top: int, left: int
 def gather_row(planes: np.ndarray, side: SideInformation, row: int, left: int, out: np.ndarray) -> None:
     """Fill one row of inputs, (N_INPUTS, columns), from square (row, left) on. Beyond the picture, its edge repeats."""
     scale, residual, outlines, block_map, blocks = side
-    gain, y = np.float32(1 / scale), min(max(row, 0), len(outlines) - 1)
-    first, end = max(left, 0), min(left + out.shape[1], outlines.shape[1])
-    start, n, down = first - left, end - first, min(2 * y + 1, planes.shape[1] - 1)
-    for k in range(2):
-        line = planes[0, down if k else 2 * y, 2 * first :]
-        even, odd = out[LUMA + 2 * k, start:], out[LUMA + 2 * k + 1, start:]
-        even[n - 1] = odd[n - 1] = gain * line[-1]
-        for x in range(min(n, len(line) // 2)):
-            even[x], odd[x] = gain * line[2 * x], gain * line[2 * x + 1]
-    for k in range(3):
-        source, sums = planes[min(k + 1, len(planes) - 1)] if k < 2 else residual, out[CHROMA + k, start:]
-        upper, lower = source[2 * y, 2 * first :], source[down, 2 * first :]
-        half = gain * np.float32(0.5 if k == 2 or len(planes) > 1 else 0)
-        sums[n - 1] = half * (upper[-1] + upper[-1] + lower[-1] + lower[-1])
-        for x in range(min(n, len(upper) // 2)):
-            sums[x] = half * (upper[2 * x] + upper[2 * x + 1] + lower[2 * x] + lower[2 * x + 1])
-    counts, own, above = outlines[y, first:], block_map[y // 2], block_map[max(y - 1, 0) // 2]
-    beside = own[max(first - 1, 0) // 2]
-    for x in range(n):
-        at, block = np.uint64(start + x), own[np.uint64(first + x) >> np.uint64(1)]
-        out[OUTLINES, at] = np.float32(0.5) * counts[x]
-        out[BLOCK_EDGES, at] = as_int(block != above[np.uint64(first + x) >> np.uint64(1)]) + as_int(block != beside)
-        for k in range(3):
-            out[BLOCK + k, at] = blocks[np.uint32(block), k]
-        beside = block
-    for k in range(N_INPUTS):
-        line = out[k]
-        for x in range(start):
-            line[x] = line[start]
-        for x in range(start + n, len(line)):
-            line[x] = line[start + n - 1]
+    gain, (n_planes, height, width) = np.float32(1 / scale), planes.shape
+    luma, first, second = planes[0], planes[min(1, n_planes - 1)], planes[n_planes - 1]
+    half, y = gain * np.float32(0.5), min(max(row, 0), len(outlines) - 1)
+    chroma_half = half if n_planes > 1 else np.float32(0)
+    top, bottom, unit_row, unit_above = 2 * y, min(2 * y + 1, height - 1), y >> 1, max(y - 1, 0) >> 1
+    for k in range(out.shape[1]):
+        x = min(max(left + k, 0), outlines.shape[1] - 1)
+        square = as_index(top), as_index(bottom), as_index(2 * x), as_index(min(2 * x + 1, width - 1))
+        a, b, c, d = _corners(luma, square)
+        out[LUMA, k], out[LUMA + 1, k], out[LUMA + 2, k], out[LUMA + 3, k] = gain * a, gain * b, gain * c, gain * d
+        out[CHROMA, k], out[CHROMA + 1, k] = chroma_half * _sum(first, square), chroma_half * _sum(second, square)
+        out[RESIDUAL, k] = half * _sum(residual, square)
+        out[OUTLINES, k] = np.float32(0.5) * outlines[as_index(y), as_index(x)]
+        block = block_map[as_index(unit_row), as_index(x >> 1)]
+        above = block_map[as_index(unit_above), as_index(x >> 1)]
+        beside = block_map[as_index(unit_row), as_index(max(x - 1, 0) >> 1)]
+        out[BLOCK_EDGES, k] = as_int(block != above) + as_int(block != beside)
+        for j in range(3):
+            out[BLOCK + j, k] = blocks[as_index(block), j]
+
+
+@kernel(inline=True)
+def _corners(plane: np.ndarray, square: tuple[int, ...]) -> tuple[float, float, float, float]:
+    top, bottom, left, right = square
+    return plane[top, left], plane[top, right], plane[bottom, left], plane[bottom, right]
+
+
+@kernel(inline=True)
+def _sum(plane: np.ndarray, square: tuple[int, ...]) -> float:
+    a, b, c, d = _corners(plane, square)
+    return a + b + c + d

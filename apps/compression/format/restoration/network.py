@@ -88,9 +88,9 @@ def _fill_tensor(
     for row in range(len(tensor)):
         gather_row(planes, side, top + row, left, inputs)
         for pair in range(N_INPUTS // 2):
-            line, first, second = tensor[row, pair, TENSOR_MARGIN - 1 :], inputs[2 * pair], inputs[2 * pair + 1]
-            for x in range(len(first)):
-                line[x] = pack(_fixed_point(first[x]), _fixed_point(second[x]), -LARGEST, LARGEST)
+            for x in range(inputs.shape[1]):
+                first, second = _fixed_point(inputs[2 * pair, x]), _fixed_point(inputs[2 * pair + 1, x])
+                tensor[row, pair, TENSOR_MARGIN - 1 + x] = pack(first, second, -LARGEST, LARGEST)
 
 
 @kernel(inline=True)

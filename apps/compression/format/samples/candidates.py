@@ -10,7 +10,6 @@ from typing import NamedTuple
 import numpy as np
 
 from sspx import kernel
-from sspx.apps.compression.format.casts import as_int
 from sspx.apps.compression.format.entropy.features import (
     ONE,
     feature_layout,
@@ -18,7 +17,7 @@ from sspx.apps.compression.format.entropy.features import (
     named_features,
     signed_log_magnitude,
 )
-from sspx.apps.compression.format.entropy.network import Record, logit_of, predict, record_type
+from sspx.apps.compression.format.entropy.network import logit_of, predict
 from sspx.apps.compression.format.entropy.reader import NUMBER_OUTPUTS
 from sspx.apps.compression.format.samples.history import (
     DISTANCE,
@@ -36,6 +35,7 @@ from sspx.apps.compression.format.samples.history import (
 )
 from sspx.apps.compression.format.samples.predictor import N_NEAR, NORTH, NORTH_EAST, NORTH_WEST, PAD, TEMPLATE, WEST
 from sspx.apps.compression.format.samples.runs import COPY_FEATURES, LENGTH_OUTPUTS, MAX_TRUST
+from sspx.apps.compression.format.storage import Record, as_index, as_int, new_record, record_type
 
 _ORDERS = np.array([0, 1, 2, 4, 10, 18, len(TEMPLATE)])  # how many pixels of the template each context has
 _N_ORDERS, _N_MATCHES, _N_NEIGHBOURS = len(_ORDERS) - 1, 3, 18
@@ -82,7 +82,7 @@ class CandidateModel(NamedTuple):
 
 def candidate_model(network: Record, stride: int) -> CandidateModel:
     """The model before the first pixel, on the loaded network for copies."""
-    features, state = named_features(network, CANDIDATE_FEATURES), np.zeros(1, _STATE)[0]
+    features, state = named_features(network, CANDIDATE_FEATURES), new_record(_STATE)
     return CandidateModel(network, features, state, np.tile(np.array([stride, 0], np.int64), (stride, 1)))
 
 
@@ -104,13 +104,13 @@ def gather_candidates(model: CandidateModel, history: History, position: int, x:
     own.n_candidates = own.rank = own.is_last = context = as_int(0)
     for order in range(_N_ORDERS):
         for k in range(_ORDERS[order], _ORDERS[order + 1]):
-            context = mix(context + 1, as_int(keys[np.uint64(position + offsets[k])]))
+            context = mix(context + 1, as_int(keys[as_index(position + offsets[k])]))
         own.slots[order] = find_slot(state, slots, context)
     for k in range(_N_MATCHES):
         for field in range(2):
             own.matches[k, field] = model.column_matches[x + (k - 1) * PAD, field] if k else state.match[field]
         source, n = position - own.matches[k, DISTANCE], 0
-        while n < len(TEMPLATE) and keys[np.uint64(position + offsets[n])] == keys[np.uint64(source + offsets[n])]:
+        while n < len(TEMPLATE) and keys[as_index(position + offsets[n])] == keys[as_index(source + offsets[n])]:
             n += 1
         own.agreements[k] = n
         _vote(own, keys, k, source, n * (2 if own.matches[k, TRUST] else 1) + min(own.matches[k, TRUST], 16))
@@ -129,10 +129,10 @@ def _vote(own: Record, keys: np.ndarray, source: int, position: int, votes: int)
     if not votes:
         own.owners[source] = _NOBODY
         return
-    i, key = np.uint64(0), keys[np.uint64(position)]
+    i, key = as_index(0), keys[as_index(position)]
     own.keys[own.n_candidates], own.positions[own.n_candidates], own.votes[own.n_candidates] = key, position, 0
     while own.keys[i] != key:
-        i += np.uint64(1)
+        i += as_index(1)
     own.n_candidates += as_int(i) == own.n_candidates
     own.owners[source] = i
     own.votes[i] += votes
@@ -191,7 +191,7 @@ def predict_candidate(model: CandidateModel, history: History, position: int) ->
 @kernel
 def _stance(own: Record, source: int) -> int:
     """1 if a source proposed the current candidate, -1 if it proposed one that is still open, and otherwise 0."""
-    owner = np.uint64(own.owners[source])
+    owner = as_index(own.owners[source])
     return 2 * (as_int(owner) == own.candidate) - as_int(own.votes[owner] > 0)
 
 

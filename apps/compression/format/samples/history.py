@@ -9,14 +9,13 @@ from typing import NamedTuple
 import numpy as np
 
 from sspx import kernel
-from sspx.apps.compression.format.casts import as_int
 from sspx.apps.compression.format.entropy.features import log_magnitude
-from sspx.apps.compression.format.entropy.network import Record, record_type
 from sspx.apps.compression.format.samples.predictor import PAD, TEMPLATE
+from sspx.apps.compression.format.storage import Record, as_int, new_record, record_type
 
 TOP = PAD + 1  # rows of zeros above the picture: room for the template of the pixel above the first
-# How a pixel was coded. From 1 to LATE_CANDIDATE, it is the rank of the candidate that was taken.
-SKIPPED, COPIED, LATE_CANDIDATE, SPELLED = -3, 0, 4, 6
+# How a pixel was coded. It is 0 in a run, and from 1 to LATE_CANDIDATE the rank of the candidate that was taken.
+SKIPPED, LATE_CANDIDATE, SPELLED = -3, 4, 6
 DISTANCE, TRUST = range(2)  # a *match*: how far back it copies from, and how many changes of colour it has foreseen
 N_COUNTERS = 4  # that one decision uses
 MAX_CANDIDATES = 20  # that a pixel is offered
@@ -52,11 +51,11 @@ class History(NamedTuple):
 
 
 def new_history(pixels: np.ndarray, valid: np.ndarray | None, has_candidates: bool) -> History:
-    """The history before the first of the predictor's `pixels`."""
+    """The history before the first of the padded `pixels`, (rows, columns, C)."""
     n_rows, stride, n_channels = pixels.shape
     n_bits = ((n_rows - TOP) * (stride - 2 * PAD)).bit_length() + 1
     n_bits = min(max(n_bits, _MIN_TABLE_BITS), _MAX_TABLE_BITS)
-    state, outcomes = np.zeros(1, _STATE)[0], np.zeros((n_rows, stride), np.int8)
+    state, outcomes = new_record(_STATE), np.zeros((n_rows, stride), np.int8)
     state.offsets, state.match[DISTANCE] = TEMPLATE @ (stride, 1), stride
     state.stride, state.table_shift, state.has_candidates = stride, 32 - n_bits, has_candidates
     if valid is not None:

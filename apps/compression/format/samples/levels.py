@@ -10,31 +10,34 @@ from typing import NamedTuple
 import numpy as np
 
 from sspx import kernel
-from sspx.apps.compression.format.casts import as_int
 from sspx.apps.compression.format.entropy.features import ONE, feature_layout, log_magnitude, named_features
-from sspx.apps.compression.format.entropy.network import Record, predict, record_type
+from sspx.apps.compression.format.entropy.network import predict
 from sspx.apps.compression.format.entropy.reader import NUMBER_OUTPUTS
 from sspx.apps.compression.format.samples.blends import MAX_BLENDED, blend_prediction
 from sspx.apps.compression.format.samples.history import History, find_slot, is_rejected, mix, update_slot
 from sspx.apps.compression.format.samples.predictor import (
-    CHOSEN,
+    HERE,
     N_NEAR,
-    N_OWN_TAPS,
+    N_PLACES,
     PREDICTOR_FEATURES,
-    TEMPLATE,
     Predictor,
+    errors_at,
     predict_sample,
+    sample_at,
     scaled,
     size_in,
     store_sample,
 )
+from sspx.apps.compression.format.storage import Record, as_index, as_int, new_record, record_type
 
 # Each of the first three channels has its own outputs, from these.
 EXPECTED_OUTPUTS, NONZERO_OUTPUT, SIGN_OUTPUT, MAGNITUDE_OUTPUTS = 0, 2, 3, 3
 _N_CHANNEL_OUTPUTS = MAGNITUDE_OUTPUTS + 2 * NUMBER_OUTPUTS  # a count leaves the first of its outputs free
 MAX_COUNT = 1 << 29  # a magnitude that reaches this has the rest in 32 bypass bits
+_FAR_NEIGHBOURS = (7, 9)  # the places of the template at (-1, 2) and (-2, 1)
 _REACH = 4  # each level up to this size has a feature for how lately its colour was seen
-_NEWEST, _BIT_LENGTH = 36, np.array([n.bit_length() for n in range(1024)], np.int8)  # it falls as the age doubles
+_NEWEST = 36  # that feature for the latest colours; it falls by 2 as the age doubles
+_BIT_LENGTH = np.array([n.bit_length() for n in range(1024)], np.int8)
 
 LEVEL_FEATURES = feature_layout(
     predictor=PREDICTOR_FEATURES,
@@ -75,17 +78,16 @@ def level_model(network: Record, history: History, peak: int) -> LevelModel:
     """The model before the first sample, on the loaded network for samples."""
     features, mean_errors = named_features(network, LEVEL_FEATURES), np.zeros(history.samples.shape[1], np.int64)
     features.peak, features.has_candidates = log_magnitude(peak) // 2, ONE * history.state.has_candidates
-    return LevelModel(network, features, np.zeros(1, _STATE)[0], mean_errors, np.zeros(len(history.slots), np.int32))
+    return LevelModel(network, features, new_record(_STATE), mean_errors, np.zeros(len(history.slots), np.int32))
 
 
 @kernel
 def predict_level(model: LevelModel, predictor: Predictor, history: History, y: int, x: int, channel: int) -> int:
     """Run the network for a sample. Returns the first of its outputs."""
-    features, pixels, errors, row = model.features, predictor.pixels, predictor.errors, y % 3
-    state, position = predictor.state, y * history.state.stride + x
-    has_blend = channel > 0 and state.peak <= MAX_BLENDED
-    state.blend = blend_prediction(pixels, y, x, channel, state.peak) if has_blend else -1
-    predict_sample(predictor, y, x, channel)
+    features, state, position = model.features, predictor.state, y * history.state.stride + x
+    at, has_blend = x * len(predictor.weights) + channel, channel > 0 and state.peak <= MAX_BLENDED
+    state.blend = blend_prediction(predictor, at, channel) if has_blend else -1
+    predict_sample(predictor, at, channel)
     prediction, unit = state.prediction, state.step << state.shift
     features.blend = has_blend * scaled(state.blend - prediction, unit)
     features.blend_error = has_blend * size_in(state.blend_error, unit)
@@ -93,19 +95,19 @@ def predict_level(model: LevelModel, predictor: Predictor, history: History, y: 
     features.room[0] = min(size_in(prediction, unit), 48)
     features.room[1] = min(size_in(state.peak - prediction, unit), 48)
     far_error = local_error = as_int(0)
-    for k in range(N_NEAR, N_OWN_TAPS + 2):
-        far_error += abs(errors[row + TEMPLATE[k, 0], x + TEMPLATE[k, 1], channel, CHOSEN])
+    for k in range(N_NEAR, N_PLACES):
+        far_error += abs(errors_at(predictor, k, at).chosen)
     features.far_error = size_in(far_error, unit)
-    features.far_neighbours[0] = scaled(as_int(pixels[y - 1, x + 2, channel]) - prediction, unit)
-    features.far_neighbours[1] = scaled(as_int(pixels[y - 2, x + 1, channel]) - prediction, unit)
-    earlier, other, is_later = features.earlier_channels, max(channel - 1, 0), as_int(channel > 0)
+    for k in range(2):
+        features.far_neighbours[k] = scaled(sample_at(predictor, _FAR_NEIGHBOURS[k], at) - prediction, unit)
+    earlier, is_later = features.earlier_channels, as_int(channel > 0)
     for k in range(N_NEAR):
-        error = is_later * errors[row + TEMPLATE[k, 0], x + TEMPLATE[k, 1], other, CHOSEN]
+        error = is_later * errors_at(predictor, k, at - is_later).chosen
         local_error += abs(error)
         if k < 2:
             earlier.errors[k] = scaled(error, unit)
     earlier.local_error = size_in(local_error, unit)
-    earlier.second_error = scaled(as_int(errors[row, x, channel - 2, CHOSEN]), unit) if channel > 1 else 0
+    earlier.second_error = scaled(as_int(errors_at(predictor, HERE, at - 2).chosen), unit) if channel > 1 else 0
     outcomes = history.outcomes
     features.is_by_skipped = ONE * (min(outcomes[position - 1], outcomes[position - history.state.stride]) < 0)
     features.n_rejected, features.first_rejected = log_magnitude(history.state.n_rejected), 0
@@ -136,11 +138,11 @@ def _consult_cache(model: LevelModel, state: Record, history: History, position:
                 features.expected[k, 1] = ONE + log_magnitude(as_int(slot.counts[k]))
     for k in range(2 * _REACH + 1):
         sample = state.prediction + (k - _REACH) * state.step
-        seen = model.last_seen[np.uint64(_seen_index(history.state, context, sample))]
+        seen = model.last_seen[as_index(_seen_index(history.state, context, sample))]
         is_out = (sample == own.expected[0]) | (sample == own.expected[1]) | (sample < 0) | (sample > state.peak)
         if may_be_rejected:
             is_out |= is_rejected(history.state, mix(own.prefix, sample))
-        recency = (seen > 0) * (_NEWEST - 2 * _BIT_LENGTH[np.uint64(min(position - seen >> 9, 1023))])
+        recency = (seen > 0) * (_NEWEST - 2 * _BIT_LENGTH[as_index(min(position - seen >> 9, 1023))])
         features.recency[k] = 0 if state.shift else -ONE if is_out else recency
 
 
@@ -150,7 +152,7 @@ def store_level(
 ) -> None:
     """Keep a decoded sample, and learn from it."""
     own, samples, position = model.state, history.samples, y * history.state.stride + x
-    store_sample(predictor, y, x, channel, sample)
+    store_sample(predictor, x * len(predictor.weights) + channel, channel, sample)
     model.mean_errors[channel] += abs(sample - predictor.state.prediction) - (model.mean_errors[channel] >> 5)
     model.last_seen[_seen_index(history.state, mix(own.prefix, ~channel), sample)] = position
     if channel and history.state.has_candidates:

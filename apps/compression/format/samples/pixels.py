@@ -5,9 +5,8 @@ from typing import NamedTuple
 import numpy as np
 
 from sspx import kernel
-from sspx.apps.compression.format.casts import as_int
 from sspx.apps.compression.format.entropy.features import ONE, log_magnitude
-from sspx.apps.compression.format.entropy.network import Record, load_network, new_network
+from sspx.apps.compression.format.entropy.network import load_network, new_network
 from sspx.apps.compression.format.entropy.reader import NUMBER_OUTPUTS, Reader, read_bypass, read_count, read_decision
 from sspx.apps.compression.format.lossy_header import WEIGHTS
 from sspx.apps.compression.format.samples.candidates import (
@@ -41,15 +40,15 @@ from sspx.apps.compression.format.samples.levels import (
     store_level,
 )
 from sspx.apps.compression.format.samples.predictor import (
-    CHOSEN,
-    FILTER,
-    MEDIAN,
+    HERE,
     PAD,
     Predictor,
     bounded_error,
+    errors_at,
     median_prediction,
     new_predictor,
     reconstruct,
+    sample_at,
     start_row,
 )
 from sspx.apps.compression.format.samples.runs import (
@@ -60,6 +59,7 @@ from sspx.apps.compression.format.samples.runs import (
     predict_run,
     run_model,
 )
+from sspx.apps.compression.format.storage import Record, as_int
 
 SAMPLE_WEIGHTS = WEIGHTS / "samples-2.npz"  # written by training/codec/samples.py
 
@@ -76,7 +76,8 @@ class PixelModel(NamedTuple):
     @property
     def decoded(self) -> np.ndarray:
         """The picture without its padding."""
-        return self.predictor.pixels[TOP:, PAD:-PAD]
+        samples = self.history.samples
+        return samples.reshape(-1, self.history.state.stride, samples.shape[1])[TOP:, PAD:-PAD]
 
 
 def pixel_model(
@@ -87,24 +88,27 @@ def pixel_model(
     load_network(for_samples, "samples", SAMPLE_WEIGHTS)
     load_network(for_copies, "copies", SAMPLE_WEIGHTS)
     predictor = new_predictor(for_samples, (TOP + shape[0], *shape[1:]), peak, max_error)
-    history, runs = new_history(predictor.pixels, valid, has_candidates), run_model(for_copies)
+    pixels = predictor.samples.reshape(TOP + shape[0], -1, shape[2])
+    history, runs = new_history(pixels, valid, has_candidates), run_model(for_copies)
     features = runs.features.common
     features.max_error, features.peak = log_magnitude(max_error), log_magnitude(peak) // 2
     features.has_colour = ONE * (shape[2] > 1)
-    candidates = candidate_model(for_copies, predictor.pixels.shape[1])
+    candidates = candidate_model(for_copies, pixels.shape[1])
     return PixelModel(history, predictor, runs, candidates, level_model(for_samples, history, peak))
 
 
 @kernel
 def take_candidate(own: Record, predictor: Predictor, history: History, y: int, x: int) -> None:
     """Copy the current candidate. The median's error stands in for the filter's, which is not run."""
-    position, pixels = y * history.state.stride + x, predictor.pixels
+    position, n_channels = y * history.state.stride + x, len(predictor.weights)
     copy_pixel(history.samples, history.keys, position, own.source)
     history.outcomes[position] = min(own.rank, LATE_CANDIDATE)
-    for channel in range(pixels.shape[2]):
-        error = bounded_error(as_int(pixels[y, x, channel]) - median_prediction(pixels, y, x, channel))
-        for k in (FILTER, MEDIAN, CHOSEN):
-            predictor.errors[y % 3, x, channel, k] = error
+    for at in range(x * n_channels, (x + 1) * n_channels):
+        errors, error = (
+            errors_at(predictor, HERE, at),
+            sample_at(predictor, HERE, at) - median_prediction(predictor, at),
+        )
+        errors.filter = errors.median = errors.chosen = bounded_error(error)
 
 
 @kernel
@@ -119,7 +123,7 @@ def read_rows(copy_reader: Reader, level_reader: Reader, model: PixelModel, top:
 def _read_row(copy_reader: Reader, level_reader: Reader, model: PixelModel, y: int) -> None:
     history, predictor, runs, candidates, levels = model
     state, x, end = history.state, as_int(PAD), history.state.stride - PAD
-    start_row(predictor.pixels, predictor.errors, y)
+    start_row(predictor, y)
     pad_keys(history.keys, y * state.stride, state.stride)
     while x < end:
         position, state.n_rejected = y * state.stride + x, 0

@@ -9,7 +9,6 @@ from typing import NamedTuple
 import numpy as np
 
 from sspx import kernel
-from sspx.apps.compression.format.casts import as_int
 from sspx.apps.compression.format.entropy.features import (
     ONE,
     feature_layout,
@@ -17,7 +16,7 @@ from sspx.apps.compression.format.entropy.features import (
     named_features,
     signed_log_magnitude,
 )
-from sspx.apps.compression.format.entropy.network import Record, record_type
+from sspx.apps.compression.format.storage import Record, as_index, as_int, new_record, record_type
 
 PAD = 4  # columns on either side of a row
 # The pixels that come before one, within PAD rows and columns of it, the nearest first.
@@ -33,8 +32,8 @@ N_OWN_TAPS = 10  # and so many are taps of the filter
 _N_CROSS_TAPS = 5  # from each of the two channels before: this pixel and its first four neighbours
 _N_TAPS = N_OWN_TAPS + 2 * _N_CROSS_TAPS
 _MAX_TAP, _MAX_WEIGHT, _MAX_ERROR = 65535, 1 << 20, 1 << 30  # these keep every product under 2**53
-N_ERRORS = 4
-FILTER, MEDIAN, CHOSEN, BLEND = range(N_ERRORS)  # the predictors whose errors are kept
+N_PLACES = HERE = 12  # so many of them are looked at; `HERE` stands for the pixel itself in the same way
+_ERRORS = record_type(filter=np.int32, median=np.int32, chosen=np.int32, blend=np.int32)  # of each predictor
 
 PREDICTOR_FEATURES = feature_layout(
     max_error=1,
@@ -54,6 +53,8 @@ PREDICTOR_FEATURES = feature_layout(
 )
 _STATE = record_type(
     taps=(np.int64, _N_TAPS),
+    sample_offsets=(np.int64, N_PLACES + 1),  # where each place of the template is for this row's first sample
+    error_offsets=(np.int64, N_PLACES + 1),
     peak=np.int64,
     step=np.int64,  # of the quantiser
     reference=np.int64,  # from which the taps are measured
@@ -70,58 +71,78 @@ _STATE = record_type(
 
 
 class Predictor(NamedTuple):
-    """The samples so far, their errors, and the filters. A row above row 0 is found by a negative index."""
+    """The samples so far, their errors, and the filters. Within its padded row, a sample is `at` x * C + channel."""
 
     features: Record
     state: Record
-    pixels: np.ndarray  # uint32 (rows, W + 2 * PAD, C)
-    errors: np.ndarray  # (3, W + 2 * PAD, C, N_ERRORS): of each predictor; row y is at y % 3
+    samples: np.ndarray  # uint32, flat. Row y is at y modulo the number of rows that there is room for
+    errors: np.ndarray  # of `_ERRORS`, flat, with room for 3 rows
     weights: np.ndarray  # (C, _N_TAPS), with 16 bits of fraction
 
 
 def new_predictor(network: Record, shape: tuple[int, ...], peak: int, max_error: int) -> Predictor:
     """A predictor with room for `shape` (rows, W, C), which sets the features of a loaded network."""
     n_rows, width, n_channels = shape
-    features, state = named_features(network, PREDICTOR_FEATURES), np.zeros(1, _STATE)[0]
+    features, state = named_features(network, PREDICTOR_FEATURES), new_record(_STATE)
     features.max_error, state.peak, state.step = log_magnitude(max_error), peak, 2 * max_error + 1
     state.blend = -1
     weights = np.zeros((n_channels, _N_TAPS), np.int64)
     weights[:, NORTH_WEST] = -1 << 15
     for channels, here in ((np.s_[1:2], N_OWN_TAPS), (np.s_[2:], N_OWN_TAPS + _N_CROSS_TAPS)):
         weights[channels, [here, here + 1 + NORTH_WEST]] = 1 << 16, 1 << 15
-    pixels = np.zeros((n_rows, width + 2 * PAD, n_channels), np.uint32)
-    return Predictor(features, state, pixels, np.zeros((3, *pixels.shape[1:], N_ERRORS), np.int32), weights)
+    row_length = (width + 2 * PAD) * n_channels
+    return Predictor(
+        features, state, np.zeros(n_rows * row_length, np.uint32), np.zeros(3 * row_length, _ERRORS), weights
+    )
 
 
 @kernel
-def start_row(pixels: np.ndarray, errors: np.ndarray, y: int) -> None:
+def start_row(predictor: Predictor, y: int) -> None:
     """Pad the left of row `y` and the right of the row above, and clear the row's errors."""
-    end = pixels.shape[1] - PAD
-    for k in range(PAD):
-        for channel in range(pixels.shape[2]):
-            pixels[y, k, channel] = pixels[y - 1, PAD, channel]
-            pixels[y - 1, end + k, channel] = pixels[y - 1, end - 1, channel]
-    row = errors[y % 3].flat
-    for i in range(errors.size // 3):
-        row[i] = 0
+    _, state, samples, errors, weights = predictor
+    n_channels, length = len(weights), len(errors) // 3
+    for k in range(N_PLACES + 1):
+        down, across = (TEMPLATE[k, 0], TEMPLATE[k, 1] * n_channels) if k < HERE else (0, 0)
+        state.sample_offsets[k] = (y + down) * length % len(samples) + across
+        state.error_offsets[k] = (y + down) % 3 * length + across
+    here, above, margin = state.sample_offsets[HERE], state.sample_offsets[NORTH], PAD * n_channels
+    for k in range(margin):
+        samples[here + k] = samples[above + margin + k % n_channels]
+        samples[above + length - margin + k] = samples[above + length - margin - n_channels + k % n_channels]
+    for at in range(length):
+        error = errors_at(predictor, HERE, at)
+        error.filter = error.median = error.chosen = error.blend = 0
 
 
 @kernel(inline=True)
-def predict_sample(predictor: Predictor, y: int, x: int, channel: int) -> None:
+def sample_at(predictor: Predictor, place: int, at: int) -> int:
+    """The sample at a place of the template, seen from `at` in the current row."""
+    return as_int(predictor.samples[as_index(predictor.state.sample_offsets[place] + at)])
+
+
+@kernel(inline=True)
+def errors_at(predictor: Predictor, place: int, at: int) -> Record:
+    """The predictors' errors there."""
+    return predictor.errors[as_index(predictor.state.error_offsets[place] + at)]
+
+
+@kernel(inline=True)
+def predict_sample(predictor: Predictor, at: int, channel: int) -> None:
     """Leave a sample's prediction in the state, and describe its surroundings in the features."""
-    features, state, pixels, errors, weights = predictor
-    _gather_taps(state, pixels, y, x, channel)
+    features, state, _, _, weights = predictor
+    _gather_taps(predictor, at, channel)
     total, energy, taps = 1 << 15, 64, state.taps
     for k in range(_N_TAPS):
-        total += weights[channel, k] * taps[k]
+        total += weights[as_index(channel), k] * taps[k]
         energy += taps[k] * taps[k]
     filtered = min(max(state.reference + (total >> 16 - state.tap_shift), 0), state.peak)
-    median, error_row = median_prediction(pixels, y, x, channel), y % 3
+    median = median_prediction(predictor, at)
     filter_error = median_error = blend_error = shift = as_int(0)
     for k in range(N_NEAR):
-        filter_error += abs(errors[error_row + TEMPLATE[k, 0], x + TEMPLATE[k, 1], channel, FILTER])
-        median_error += abs(errors[error_row + TEMPLATE[k, 0], x + TEMPLATE[k, 1], channel, MEDIAN])
-        blend_error += abs(errors[error_row + TEMPLATE[k, 0], x + TEMPLATE[k, 1], channel, BLEND])
+        errors = errors_at(predictor, k, at)
+        filter_error += abs(errors.filter)
+        median_error += abs(errors.median)
+        blend_error += abs(errors.blend)
     prediction, least_error = (filtered, filter_error) if filter_error < median_error else (median, median_error)
     if state.blend >= 0 and blend_error <= least_error * 3 >> 2:
         prediction, least_error = state.blend, blend_error
@@ -137,21 +158,21 @@ def predict_sample(predictor: Predictor, y: int, x: int, channel: int) -> None:
     features.filtered, features.median = scaled(filtered - prediction, unit), scaled(median - prediction, unit)
     features.is_at_limit[0], features.is_at_limit[1] = ONE * (prediction == 0), ONE * (prediction == state.peak)
     for k in range(N_NEAR):
-        down, col = TEMPLATE[k, 0], x + TEMPLATE[k, 1]
-        error = scaled(as_int(errors[error_row + down, col, channel, CHOSEN]), unit)
-        features.neighbours[k] = scaled(as_int(pixels[y + down, col, channel]) - prediction, unit)
+        error = scaled(as_int(errors_at(predictor, k, at).chosen), unit)
+        features.neighbours[k] = scaled(sample_at(predictor, k, at) - prediction, unit)
         features.errors[k], features.error_magnitudes[k] = error, abs(error)
-    features.is_flat[0] = ONE * (pixels[y, x - 1, channel] == pixels[y - 1, x - 1, channel])
-    features.is_flat[1] = ONE * (pixels[y - 1, x, channel] == pixels[y - 1, x - 1, channel])
-    features.is_flat[2] = ONE * (pixels[y - 1, x, channel] == pixels[y - 1, x + 1, channel])
+    north, corner = sample_at(predictor, NORTH, at), sample_at(predictor, NORTH_WEST, at)
+    features.is_flat[0], features.is_flat[1] = ONE * (sample_at(predictor, WEST, at) == corner), ONE * (north == corner)
+    features.is_flat[2] = ONE * (north == sample_at(predictor, NORTH_EAST, at))
 
-    previous, other, is_later = features.previous_channel, max(channel - 1, 0), as_int(channel > 0)
-    error = is_later * errors[error_row, x, other, CHOSEN]
-    earlier_error = is_later * errors[error_row, x, max(channel - 2, 0), CHOSEN]
+    previous, other, is_later = features.previous_channel, at - min(channel, 1), as_int(channel > 0)
+    error = is_later * errors_at(predictor, HERE, other).chosen
+    earlier_error = is_later * errors_at(predictor, HERE, at - min(channel, 2)).chosen
     previous.error, previous.summed_error = scaled(error, unit), size_in(abs(error) + abs(earlier_error), unit)
-    previous.next_error = size_in(is_later * errors[error_row, x + 1, other, CHOSEN], unit)
-    previous.equals_west = ONE * is_later * (pixels[y, x, other] == pixels[y, x - 1, other])
-    previous.equals_north = ONE * is_later * (pixels[y, x, other] == pixels[y - 1, x, other])
+    previous.next_error = size_in(is_later * errors_at(predictor, HERE, other + len(weights)).chosen, unit)
+    sample = sample_at(predictor, HERE, other)
+    previous.equals_west = ONE * is_later * (sample == sample_at(predictor, WEST, other))
+    previous.equals_north = ONE * is_later * (sample == sample_at(predictor, NORTH, other))
 
 
 @kernel
@@ -160,27 +181,29 @@ def reconstruct(state: Record, level: int) -> int:
     return min(max(state.prediction + level * state.step, 0), state.peak)
 
 
-@kernel
-def store_sample(predictor: Predictor, y: int, x: int, channel: int, sample: int) -> None:
+@kernel(inline=True)
+def store_sample(predictor: Predictor, at: int, channel: int, sample: int) -> None:
     """Keep a decoded sample and its errors, and adapt the filter by normalised least mean squares."""
-    _, state, pixels, errors, weights = predictor
-    pixels[y, x, channel], taps, error_row = sample, state.taps, y % 3
-    errors[error_row, x, channel, FILTER] = bounded_error(sample - state.filtered)
-    errors[error_row, x, channel, MEDIAN] = bounded_error(sample - state.median)
-    errors[error_row, x, channel, CHOSEN] = bounded_error(sample - state.prediction)
-    errors[error_row, x, channel, BLEND] = bounded_error(sample - state.blend)
+    _, state, samples, _, weights = predictor
+    samples[as_index(state.sample_offsets[HERE] + at)], taps, errors = (
+        sample,
+        state.taps,
+        errors_at(predictor, HERE, at),
+    )
+    errors.filter, errors.median = bounded_error(sample - state.filtered), bounded_error(sample - state.median)
+    errors.chosen, errors.blend = bounded_error(sample - state.prediction), bounded_error(sample - state.blend)
     target = min(max(sample - state.reference >> state.tap_shift, -_MAX_TAP), _MAX_TAP)
     change = ((target << 16) - state.total + (1 << 15) << 10) // state.energy
     for k in range(_N_TAPS):
-        weight = weights[channel, k] + (change * taps[k] + (1 << 15) >> 16)
-        weights[channel, k] = min(max(weight, -_MAX_WEIGHT), _MAX_WEIGHT)
+        weight = weights[as_index(channel), k] + (change * taps[k] + (1 << 15) >> 16)
+        weights[as_index(channel), k] = min(max(weight, -_MAX_WEIGHT), _MAX_WEIGHT)
 
 
 @kernel
-def median_prediction(pixels: np.ndarray, y: int, x: int, channel: int) -> int:
+def median_prediction(predictor: Predictor, at: int) -> int:
     """The median edge detector."""
-    west, north = as_int(pixels[y, x - 1, channel]), as_int(pixels[y - 1, x, channel])
-    return min(max(west + north - as_int(pixels[y - 1, x - 1, channel]), min(west, north)), max(west, north))
+    west, north = sample_at(predictor, WEST, at), sample_at(predictor, NORTH, at)
+    return min(max(west + north - sample_at(predictor, NORTH_WEST, at), min(west, north)), max(west, north))
 
 
 @kernel
@@ -202,20 +225,17 @@ def size_in(difference: int, unit: int) -> int:
 
 
 @kernel
-def _gather_taps(state: Record, pixels: np.ndarray, y: int, x: int, channel: int) -> None:
+def _gather_taps(predictor: Predictor, at: int, channel: int) -> None:
     """Each channel's taps are measured from the mean of its west and north samples."""
-    taps, first = state.taps, max(channel - 2, 0)
-    state.reference = reference = as_int(pixels[y, x - 1, channel]) + as_int(pixels[y - 1, x, channel]) >> 1
-    for k in range(N_OWN_TAPS):
-        taps[k] = as_int(pixels[y + TEMPLATE[k, 0], x + TEMPLATE[k, 1], channel]) - reference
-    for k in range(N_OWN_TAPS, _N_TAPS):
-        taps[k] = 0
-    for other in range(first, channel):
-        at = N_OWN_TAPS + (other - first) * _N_CROSS_TAPS
-        reference = as_int(pixels[y, x - 1, other]) + as_int(pixels[y - 1, x, other]) >> 1
-        taps[at] = as_int(pixels[y, x, other]) - reference
-        for k in range(_N_CROSS_TAPS - 1):
-            taps[at + 1 + k] = as_int(pixels[y + TEMPLATE[k, 0], x + TEMPLATE[k, 1], other]) - reference
+    state, taps, n_earlier = predictor.state, predictor.state.taps, min(channel, 2)
+    state.reference = reference = sample_at(predictor, WEST, at) + sample_at(predictor, NORTH, at) >> 1
+    for k in range(_N_TAPS):
+        taps[k] = sample_at(predictor, k, at) - reference if k < N_OWN_TAPS else 0
+    for index in range(n_earlier):
+        other, first = at - n_earlier + index, N_OWN_TAPS + index * _N_CROSS_TAPS
+        reference = sample_at(predictor, WEST, other) + sample_at(predictor, NORTH, other) >> 1
+        for k in range(_N_CROSS_TAPS):
+            taps[first + k] = sample_at(predictor, k - 1 if k else HERE, other) - reference
     state.tap_shift = 0
     if state.peak > _MAX_TAP:
         for k in range(_N_TAPS):

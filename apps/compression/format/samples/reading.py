@@ -3,9 +3,8 @@
 import numpy as np
 
 from sspx import kernel
-from sspx.apps.compression.format.casts import as_int
 from sspx.apps.compression.format.entropy.features import ONE, feature_layout, log_magnitude, named_features
-from sspx.apps.compression.format.entropy.network import Record, clear_features, load_network, predict
+from sspx.apps.compression.format.entropy.network import clear_features, load_network, predict
 from sspx.apps.compression.format.entropy.reader import (
     NUMBER_OUTPUTS,
     Reader,
@@ -14,15 +13,19 @@ from sspx.apps.compression.format.entropy.reader import (
     read_number,
 )
 from sspx.apps.compression.format.samples.predictor import (
+    HERE,
+    NORTH,
     PAD,
     PREDICTOR_FEATURES,
     Predictor,
     new_predictor,
     predict_sample,
     reconstruct,
+    sample_at,
     start_row,
     store_sample,
 )
+from sspx.apps.compression.format.storage import Record, as_int
 
 ERROR_OUTPUTS, REPEAT_OUTPUT = 0, NUMBER_OUTPUTS
 ROW_FEATURES = feature_layout(predictor=PREDICTOR_FEATURES, is_row_start=1, n_repeats=1)
@@ -50,24 +53,24 @@ def _read_rows(
     reader: Reader, predictor: Predictor, features: Record, top: int, bottom: int, n_repeats: int, samples: np.ndarray
 ) -> int:
     """Returns how many of the last rows repeated the one above."""
-    state, pixels = predictor.state, predictor.pixels
+    state, n_channels = predictor.state, samples.shape[2]
     for row in range(top, bottom):
-        y = row % 3
         clear_features(reader.network, as_int(1))  # all but `max_error`
         features.is_row_start, features.n_repeats = ONE, log_magnitude(n_repeats)
         predict(reader.network)
         features.is_row_start = features.n_repeats = 0
         n_repeats = (n_repeats + 1) * read_decision(reader, as_int(REPEAT_OUTPUT))
-        start_row(pixels, predictor.errors, y)
-        for channel in range(samples.shape[2]):
-            for x in range(PAD, PAD + samples.shape[1]):
+        start_row(predictor, row)
+        for channel in range(n_channels):
+            for x in range(samples.shape[1]):
+                at = (PAD + x) * n_channels + channel
                 if n_repeats:
-                    pixels[y, x, channel] = pixels[y - 1, x, channel]
+                    predictor.samples[state.sample_offsets[HERE] + at] = sample_at(predictor, NORTH, at)
                 else:
-                    predict_sample(predictor, y, x, channel)
+                    predict_sample(predictor, at, channel)
                     predict(reader.network)
                     high = read_number(reader, as_int(ERROR_OUTPUTS))
                     level = (high << state.shift) + read_bypass(reader, state.shift) - (1 << state.shift >> 1)
-                    store_sample(predictor, y, x, channel, reconstruct(state, level))
-                samples[row, x - PAD, channel] = pixels[y, x, channel]
+                    store_sample(predictor, at, channel, reconstruct(state, level))
+                samples[row, x, channel] = sample_at(predictor, HERE, at)
     return n_repeats

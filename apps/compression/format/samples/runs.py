@@ -9,7 +9,6 @@ from typing import NamedTuple
 import numpy as np
 
 from sspx import kernel
-from sspx.apps.compression.format.casts import as_int
 from sspx.apps.compression.format.entropy.features import (
     ONE,
     feature_index,
@@ -17,7 +16,7 @@ from sspx.apps.compression.format.entropy.features import (
     log_magnitude,
     named_features,
 )
-from sspx.apps.compression.format.entropy.network import Record, clear_features, predict, record_type
+from sspx.apps.compression.format.entropy.network import clear_features, predict
 from sspx.apps.compression.format.samples.history import (
     DISTANCE,
     N_COUNTERS,
@@ -29,6 +28,7 @@ from sspx.apps.compression.format.samples.history import (
     reject,
     update_counters,
 )
+from sspx.apps.compression.format.storage import Record, as_index, as_int, new_record, record_type
 
 ALONG_MATCH, FROM_ABOVE, FROM_LEFT = range(3)  # the kinds of run, in the order in which they are tried; also outputs
 LENGTH_OUTPUTS = 3  # of the count of pixels that a broken run copies
@@ -56,7 +56,7 @@ class RunModel(NamedTuple):
 
 def run_model(network: Record) -> RunModel:
     """The model before the first run, on the loaded network for copies."""
-    return RunModel(network, named_features(network, RUN_FEATURES), np.zeros(1, _STATE)[0])
+    return RunModel(network, named_features(network, RUN_FEATURES), new_record(_STATE))
 
 
 @kernel
@@ -83,8 +83,8 @@ def _span(keys: np.ndarray, position: int, distance: int, stride: int, n_left: i
         if keys[at] != keys[at - distance]:
             return 0
     for i in range(-1, min(n_left, _MAX_SPAN + _N_AHEAD)):
-        above, higher = np.uint64(position + i - stride), np.uint64(position + i - 2 * stride)
-        if keys[above] != keys[above - np.uint64(distance)] or keys[higher] != keys[higher - np.uint64(distance)]:
+        above, higher = as_index(position + i - stride), as_index(position + i - 2 * stride)
+        if keys[above] != keys[above - as_index(distance)] or keys[higher] != keys[higher - as_index(distance)]:
             return i - _N_AHEAD
     return min(n_left, _MAX_SPAN)
 
