@@ -1,11 +1,15 @@
 """What a Zarr store declares: its axes, its no-data value, its place and, in OME-Zarr, its pyramid."""
 
+import base64
 import contextlib
+import numbers
+import struct
 from collections.abc import Mapping
 from functools import partial
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import zarr
 
 from sspx.errors import ArgumentError
@@ -20,6 +24,7 @@ _FIRST_OME_AXES = "tczyx"  # before version 0.3, OME-Zarr named none
 # Our own attribute, those of the "spatial" and "proj" conventions, and GDAL's.
 _PLACE_PREFIXES = ("geotiff", "spatial:transform", "spatial:registration", "proj:", "_CRS", "crs", "transform")
 _CRS_KEYS = ("proj:wkt2", "proj:code", "proj:projjson", "_CRS", "crs_wkt", "crs")
+_SAME_PLACE = 0.25  # in pixels: coordinates are often stored as float32
 
 
 def open_store(path: Path, name: str, level: int, channel_axis: int | None) -> tuple[Samples, Meaning, dict[str, Any]]:
@@ -61,7 +66,7 @@ def check_level(level: int, n_levels: int) -> None:
 
 def axes_of(array: Any, name: str, channel_axis: int | None, names: Any = None) -> str:
     """The axes by the names given, by the array's own or, where neither tells, by its shape."""
-    names = names or getattr(array.metadata, "dimension_names", None) or array.attrs.get("_ARRAY_DIMENSIONS") or ()
+    names = names or _dimension_names(array)
     axes = "".join(_AXES.get(str(axis).lower(), ".") for axis in names)
     if len(axes) != array.ndim or not axes.count("Y") == axes.count("X") == 1 or not array.size:
         return guess_axes(array.shape, name, channel_axis)
@@ -75,6 +80,10 @@ def axes_of(array: Any, name: str, channel_axis: int | None, names: Any = None) 
     return axes
 
 
+def _dimension_names(array: Any) -> Any:
+    return getattr(array.metadata, "dimension_names", None) or array.attrs.get("_ARRAY_DIMENSIONS") or ()
+
+
 def meaning_of(array: Any, group: Any = None) -> Meaning:
     """An array's no-data value, and the names that OME-Zarr or rioxarray gives to its bands."""
     names = array.attrs.get("long_name")
@@ -85,11 +94,16 @@ def meaning_of(array: Any, group: Any = None) -> Meaning:
 
 
 def _no_data_of(array: Any) -> float | None:
-    """The value that an array's attributes declare. Its fill value is not one, being 0 by default, unless it is NaN."""
+    """The value that an array's attributes declare or, where that is meant as one, its fill value."""
     for key in ("_FillValue", "nodata"):
         with contextlib.suppress(KeyError, TypeError, ValueError):
             return float(array.attrs[key])
-    return float("nan") if array.fill_value != array.fill_value else None
+        with contextlib.suppress(KeyError, TypeError, ValueError, struct.error):  # xarray's floats in Zarr 3
+            return struct.unpack("<d", base64.b64decode(array.attrs[key], validate=True))[0]
+    fill = array.metadata.fill_value
+    # In Zarr 2, xarray and GDAL put the value there. Elsewhere a fill value is only the default, usually 0.
+    is_declared = "_ARRAY_DIMENSIONS" in array.attrs and (fill or {"grid_mapping", "_CRS"} & array.attrs.keys())
+    return float(fill) if isinstance(fill, numbers.Real) and (is_declared or fill != fill) else None
 
 
 def place_of(array: Any, group: Any = None) -> dict[str, Any]:
@@ -101,7 +115,32 @@ def place_of(array: Any, group: Any = None) -> dict[str, Any]:
         place["proj:wkt2"] = mapping["crs_wkt"]
         x, x_per_col, x_per_row, y, y_per_col, y_per_row = map(float, mapping["GeoTransform"].split())
         place["spatial:transform"] = [x_per_col, x_per_row, x, y_per_col, y_per_row, y]
+    if any(key in place for key in _CRS_KEYS):
+        with contextlib.suppress(KeyError, TypeError, ValueError):
+            _follow_coordinates(place, array, group)
     return place
+
+
+def _follow_coordinates(place: dict[str, Any], array: Any, group: Any) -> None:
+    """Take the transform from the coordinates of the pixels' centres. After a crop, xarray keeps the old transform."""
+    names = {_AXES.get(str(name).lower()): name for name in _dimension_names(array)}
+    x, y = (np.asarray(group[names[axis]][:], float) for axis in "XY")
+    if min(x.size, y.size) < 2 or max(x.ndim, y.ndim) > 1:
+        return
+    width, height = (float(along[-1] - along[0]) / (len(along) - 1) for along in (x, y))
+    measured = (width, 0.0, float(x[0]) - width / 2, 0.0, height, float(y[0]) - height / 2)
+    a, b, c, d, e, f = place.get("spatial:transform", [np.nan, 0, 0, 0, 0, 0])[:6]
+    if b or d or (_are_centres(x, c, a) and _are_centres(y, f, e)):
+        return
+    place.pop("spatial:transform", None)
+    place.pop("spatial:registration", None)
+    if _are_centres(x, measured[2], width) and _are_centres(y, measured[5], height):  # they are evenly spaced
+        place["spatial:transform"] = list(measured)
+
+
+def _are_centres(coordinates: np.ndarray, edge: float, step: float) -> bool:
+    centres = edge + step * (np.arange(len(coordinates)) + 0.5)
+    return bool(np.abs(coordinates - centres).max() <= _SAME_PLACE * abs(step))
 
 
 def tiff_meaning(place: Mapping[str, Any]) -> Meaning:

@@ -179,3 +179,36 @@ def test_a_store_from_rioxarray_gives_its_axes_no_data_and_place(tiled, tmp_path
     assert_array_equal(tiled(tmp_path / "scene.zarr/bands", 400) >= 0, HOLED >= 0)
     attributes = zarr.open(tmp_path / "labels.zarr").attrs
     assert (attributes["spatial:transform"], attributes["proj:wkt2"]) == ([30, 0, 5000, 0, -20, 9000], "PROJCRS[]")
+
+
+@pytest.mark.parametrize(
+    ("version", "dtype", "fill", "attributes", "expected"),
+    [
+        (3, "f4", np.nan, {"_FillValue": "AAAAAICHw8A="}, -9999),
+        (2, "i2", -9999, {"_ARRAY_DIMENSIONS": ["y", "x"]}, -9999),
+        (2, "u2", 0, {"_ARRAY_DIMENSIONS": ["y", "x"], "grid_mapping": "spatial_ref"}, 0),
+        (2, "u2", None, {"_ARRAY_DIMENSIONS": ["y", "x"], "grid_mapping": "spatial_ref"}, None),
+        (2, "u2", 0, {"_ARRAY_DIMENSIONS": ["y", "x"]}, None),
+        (3, "u1", 255, {}, None),
+    ],
+)
+def test_no_data_as_xarray_saves_it(version, dtype, fill, attributes, expected):
+    array = zarr.create_array(
+        {}, shape=(4, 5), dtype=dtype, fill_value=fill, attributes=attributes, zarr_format=version
+    )
+    assert open_mosaic(array, "image").meaning.no_data == expected
+
+
+@pytest.mark.parametrize(
+    ("columns", "expected"),
+    [([0, 1, 2], [30, 0, 5000, 0, -20, 9000]), ([10, 12, 14], [60, 0, 5285, 0, -20, 9000]), ([0, 1, 9], None)],
+    ids=["whole", "cropped and thinned", "uneven"],
+)
+def test_a_stores_coordinates_outrank_the_transform_of_its_source(tmp_path, columns, expected):
+    group = zarr.open_group(tmp_path / "scene.zarr", mode="w")
+    group.create_array("band", shape=(2, 3), dtype="u1", dimension_names=("y", "x"))
+    mapping = {"crs_wkt": "PROJCRS[]", "GeoTransform": "5000 30 0 9000 0 -20"}
+    group.create_array("spatial_ref", shape=(), dtype="i4", attributes=mapping)
+    for name, centres in {"x": 5015 + 30 * np.array(columns), "y": [8990, 8970]}.items():
+        group.create_array(name, shape=len(centres), dtype="f8")[:] = centres
+    assert open_mosaic(tmp_path / "scene.zarr/band", "image").place.get("spatial:transform") == expected

@@ -6,7 +6,6 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from sspx.apps.cli.batches.naming import Task
-from sspx.apps.cli.batches.planning import exists_already
 from sspx.files import atomic_path
 
 
@@ -44,7 +43,7 @@ class JointCoco:
         if self.path.exists() and not self._force:
             ours = self._checksum.read_text().split() if self._checksum.exists() else []
             if hashlib.sha256(self.path.read_bytes()).hexdigest() not in ours:
-                raise ValueError(exists_already(self.path))
+                raise ValueError(f"{self.path} exists, and is not as sspx wrote it; --force replaces it")
 
     def _refuse_to_drop_images(self, kept: set[str]) -> None:
         if self.path.exists() and not self._force:
