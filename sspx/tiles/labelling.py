@@ -1,38 +1,33 @@
 """The labels that each tile has kept, on disk, and the one numbering of the whole image that they make."""
 
 import itertools
+import uuid
 from collections.abc import Callable
 from functools import partial
 from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
-import zarr
+import tifffile
 
 from sspx.tiles.grid import Grid, Tile, Window, meet, size_of, within
+from sspx.tiles.samples import read_tiff
 
-_SCRATCH_CHUNK = 512  # neighbours read only a halo's width of a tile's labels
+_BLOCK_SIDE = 256  # neighbours read only a halo's width of a tile's labels
 
 
 class TileLabels(NamedTuple):
-    """Where the tiles leave their labels for each other: a Zarr array with one window per tile."""
+    """Where the tiles leave their labels for each other: a folder with a tiled TIFF of each one's window."""
 
     grid: Grid
-    scratch: Any
-
-    @classmethod
-    def create(cls, grid: Grid, folder: Path) -> "TileLabels":
-        """A store in which no tile has kept anything."""
-        shape = (*grid.counts, grid.step[0] + 2 * grid.halo, grid.step[1] + 2 * grid.halo)
-        chunks = (1, 1, *(min(side, _SCRATCH_CHUNK) for side in shape[2:]))
-        return cls(grid, zarr.create_array(folder, shape=shape, chunks=chunks, dtype="int32", fill_value=-1))
+    folder: Path
 
     def labels(self, window: Window, first_labels: dict[Tile, int], fill: int = -1) -> np.ndarray:
         """What these tiles have kept inside a window, each numbered from its first label, and `fill` elsewhere."""
         labels = np.full(size_of(window), fill, np.int32)
         for tile, first in first_labels.items():
             shared = meet(window, self.grid.window(tile))
-            kept = self.scratch[(*tile, *within(shared, self.grid.window(tile)))]
+            kept = read_tiff(self._path(tile), 0, within(shared, self.grid.window(tile)))[..., 0]
             np.add(kept, first, out=labels[within(shared, window)], where=kept >= 0)
         return labels
 
@@ -42,7 +37,13 @@ class TileLabels(NamedTuple):
 
     def keep(self, tile: Tile, labels: np.ndarray) -> None:
         """Store the labels of a tile's window, which are -1 on the pixels that it leaves to others."""
-        self.scratch[(*tile, slice(labels.shape[0]), slice(labels.shape[1]))] = labels
+        draft = self.folder / f"{uuid.uuid4().hex}.tif"  # a task that is cut short must leave its earlier labels whole
+        options: dict[str, Any] = {"compression": "zstd", "compressionargs": {"level": 1}, "metadata": None}
+        tifffile.imwrite(draft, labels, tile=(_BLOCK_SIDE, _BLOCK_SIDE), maxworkers=1, **options)
+        draft.replace(self._path(tile))
+
+    def _path(self, tile: Tile) -> Path:
+        return self.folder / f"{tile[0]}-{tile[1]}.tif"
 
 
 class Labelling(NamedTuple):

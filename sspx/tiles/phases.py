@@ -2,7 +2,7 @@
 
 Tiles are segmented in four phases. Each tile sees a halo round its core, masks out what earlier phases have labelled,
 and keeps the superpixels that touch its core, whole. So every border in the result is a border that the method chose,
-and none follows a tile's edge. Each task writes only chunks of its own, which makes it safe to run twice.
+and none follows a tile's edge. Each task writes only a file of its own, which makes it safe to run twice.
 """
 
 import itertools
@@ -46,13 +46,13 @@ def segment_in_phases(
 
     ``run(function, tasks, weight)`` returns the function's results in order; the weight is for the progress bar.
     """
-    store = TileLabels.create(grid, scratch)
+    store = TileLabels(grid, scratch)
     counts: dict[Tile, int] = {}
 
     def tasks(phase: list[Tile], quotas: Iterable[float]) -> Iterable[_TileTask]:
         for tile, quota in zip(phase, quotas, strict=False):
             window = grid.window(tile)
-            earlier = {other: 0 for other in grid.meeting(window) if other in counts}
+            earlier = {other: 0 for other in grid.meeting(window) if counts.get(other)}
             yield _TileTask(tile, mosaic.patch(window), earlier, survey.density.cut(window), quota)
 
     *early, last = grid.phases()
@@ -67,7 +67,8 @@ def segment_in_phases(
     counts.update(zip(last, kept, strict=True))
     # Under a mask those holes may be too small for that. Then tiles cut their own pixels again, into other numbers.
     if sum(counts.values()) != n_segments:
-        changed = _recount(n_segments, counts, run(partial(_measure_kept, store), counts, 0))
+        filled = {tile: count for tile, count in counts.items() if count}
+        changed = _recount(n_segments, filled, run(partial(_measure_kept, store), filled, 0))
         run(partial(_segment_again, store, options), tasks(list(changed), changed.values()), 0)
         counts |= changed
     return Labelling.of(store, counts, start_label)

@@ -97,7 +97,8 @@ def read_tiff(path: Path, level: int, window: Window) -> np.ndarray:
     """A window as (h, w, C). tifffile's Zarr interface is not used: it works only with some versions of Zarr."""
     with decoding(path), tifffile.TiffFile(path) as tiff:
         pages = main_series(tiff)[0].levels[level].pages
-        samples = np.dstack([plane for page in pages for plane in _read_planes(page, window)])
+        planes = [plane for page in pages for plane in _read_planes(page, window)]
+    samples = planes[0] if len(planes) == 1 else np.dstack(planes)
     return samples.view(np.uint8) if samples.dtype == bool else samples
 
 

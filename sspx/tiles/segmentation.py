@@ -135,8 +135,7 @@ def segment_tiled(
         grid = lay_grid(shape, np.sqrt(surveyed.area / n_segments), tile_size)
         options["value_range"] = surveyed.value_range
         with tempfile.TemporaryDirectory(dir=draft.parent) as scratch:
-            kept = Path(scratch, "labels")
-            labelling = segment_in_phases(mosaic, grid, surveyed, n_segments, options, start_label, kept, run)
+            labelling = segment_in_phases(mosaic, grid, surveyed, n_segments, options, start_label, Path(scratch), run)
             if table:
                 outputs.write_regions(table[0], labelling, mosaic, Path(scratch), run)
             if like:

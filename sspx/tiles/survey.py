@@ -32,7 +32,7 @@ class SuperpixelDensity(NamedTuple):
     def total(self, pixels: np.ndarray) -> float:
         """The sum over the marked pixels of its window."""
         counts = pixels
-        for axis, side in enumerate(self.window):
+        for axis, side in reversed(list(enumerate(self.window))):  # along the rows first, which is quicker
             starts = np.arange(-(side.start % self.stride), side.stop - side.start, self.stride).clip(0)
             counts = np.add.reduceat(counts, starts, axis=axis, dtype=np.int32)
         return float((counts * self.values).sum())
