@@ -1,3 +1,4 @@
+import functools
 import json
 import shlex
 from pathlib import Path
@@ -6,6 +7,7 @@ from typing import NamedTuple
 import numpy as np
 import pytest
 import skimage.data
+import typer.main
 
 import sspx
 from sspx.apps.cli import run
@@ -25,15 +27,21 @@ class Ran(NamedTuple):
         return {Path(record["input"]).name: record["status"] for record in self.records}
 
 
+PHOTO = skimage.data.coffee()[::6, ::6]
+# Typer builds every command anew for each run, which takes longer than most of the runs here.
+build_once = functools.cache(typer.main.get_command)
+
+
 @pytest.fixture
 def photo():
-    return skimage.data.coffee()[::6, ::6].copy()
+    return PHOTO.copy()
 
 
 @pytest.fixture
 def command(tmp_path, monkeypatch, capsys, photo):
     """Runs command lines in this process, in a folder that holds photo.png, and checks their exit status."""
     monkeypatch.chdir(tmp_path)
+    monkeypatch.setattr("typer.main.get_command", build_once)
     sspx.write_image("photo.png", photo)
 
     def ran(line, status=0):

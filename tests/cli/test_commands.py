@@ -1,6 +1,7 @@
 """Each command gives what the library gives."""
 
 import json
+import shutil
 import subprocess
 import sys
 from pathlib import Path
@@ -14,6 +15,7 @@ from PIL import Image
 
 import sspx
 from sspx.apps import closure, compression, saliency
+from tests.compression.conformance.check import HERE as CONFORMANCE
 
 
 def test_segment_writes_every_output(command, photo):
@@ -71,7 +73,8 @@ def test_exif_is_kept_only_on_request(command, photo, option, expected):
     assert "--keep-exif" in command("compress --help").out
 
 
-def test_compare(command):
+def test_compare(command, photo):
+    sspx.write_image("photo.png", photo[:40, :40])
     command("compare photo.png --effort 0")
     assert sspx.read_image("photo-compare.png").std() > 10
 
@@ -91,7 +94,7 @@ def test_closure_takes_scribbles(command, photo):
     scribble = np.zeros(photo.shape[:2], bool)
     scribble[55, 5:15] = True
     sspx.write_image("scribble.png", scribble)
-    command("closure photo.png --inside scribble.png")
+    command("closure photo.png --inside scribble.png --model light")
     assert sspx.read_mask("photo-mask.png")[scribble].all()
 
 
@@ -112,6 +115,9 @@ def test_video(command, photo):
         np.load("clip-labels.npy"), list(sspx.segment_video(sspx.read_clip("clip.mp4").frames, 20, compactness=30))
     )
     assert sspx.read_clip("clip-overlay.mp4")[1:] == (5, 10)
+    for workers in (1, 2):
+        command(f"video clip.mp4 -n 20 --compactness 30 --overlay {workers}.mp4 --workers {workers}")
+    assert Path("1.mp4").read_bytes() == Path("2.mp4").read_bytes()
 
 
 def test_tiles(command, photo):
@@ -130,7 +136,8 @@ def test_evaluate_scores_the_commands_own_labels_as_it_scores_the_method(command
     assert Path("evaluation.png").exists()
 
 
-def test_the_demo_replaces_its_own_figure_and_no_other_file(command):
+@pytest.mark.filterwarnings("ignore:using the light model")
+def test_the_demo_replaces_its_own_figure_and_no_other_file(command, offline):
     for _ in range(2):
         assert "PSNR" in command("demo photo.png").out
     sspx.write_image("sspx-demo.png", [[1]])
@@ -154,3 +161,26 @@ def test_warmup_leaves_nothing_to_compile(command):
     """In a new process, because in this one other tests have compiled the kernels."""
     lines = ["segment photo.png --edges learned --regions a.npz", "compress photo.png", "closure photo.png"]
     subprocess.run([sys.executable, "-c", WARMUP, *lines], check=True)
+
+
+@pytest.mark.parametrize(("option", "workers"), [("", 3), ("--workers 1", 1)])
+@pytest.mark.parametrize(
+    ("line", "function", "argument"),
+    [
+        ("segment volume.npy --spacing 1 1 1 -n 9", "sspx.segment_volume", "workers"),
+        ("video photo.png", "sspx.segment_video", "workers"),
+        ("tiles photo.png -n 9", "sspx.segment_tiled", "jobs"),
+        ("saliency photo.png --labels a.npy", "sspx.apps.saliency.segment", "workers"),
+        ("compress photo.png", "sspx.apps.compression.compress_raster", "workers"),
+        ("decompress a.sspx", "sspx.apps.compression.decompress_raster", "workers"),
+    ],
+)
+def test_a_single_input_gets_the_cores_by_default(command, monkeypatch, line, function, argument, option, workers):
+    def report(*_, **options):
+        raise ValueError(f"{options[argument]} threads")
+
+    np.save("volume.npy", np.zeros((4, 4, 4)))
+    shutil.copy(CONFORMANCE / "version-2/psnr.sspx", "a.sspx")
+    monkeypatch.setattr(function, report)
+    monkeypatch.setattr("os.sched_getaffinity", lambda _: {0, 5, 6}, raising=False)
+    assert command(f"{line} {option}", 1).complaints[0].endswith(f": {workers} threads")

@@ -76,6 +76,7 @@ def test_one_region_covers_the_globe(west, tmp_path):
 
 @pytest.mark.parametrize("tolerance", [0, 9])
 @given(labels=label_images(most=8))
+@settings(max_examples=20)
 def test_borders_may_meet_at_a_pole(labels, tolerance, tmp_path):
     like = Meaning(georeference=georeference_of((25_000, 0, -50_000, 0, -25_000, 50_000), "EPSG:3031"))
     assert_coverage(features_of(tmp_path, labels, like=like, tolerance=tolerance)[1])

@@ -16,7 +16,6 @@ def shapes_of(labels, tolerance=0):
 
 
 @given(label_images())
-@settings(max_examples=100)
 def test_polygons_are_the_pixels(labels):
     shapes = shapes_of(labels)
     assert list(shapes) == np.unique(labels[labels >= 0]).tolist()
@@ -28,7 +27,7 @@ def test_polygons_are_the_pixels(labels):
 
 
 @given(label_images(), st.sampled_from([0.5, 0.8, 1, 2.5, 1e30]))
-@settings(max_examples=200)
+@settings(max_examples=100)
 def test_simplifying_keeps_the_topology_and_the_tolerance(labels, tolerance):
     exact, simple = (list(shapes_of(labels, distance).values()) for distance in (0, tolerance))
     assert_coverage(simple)

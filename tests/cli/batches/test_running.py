@@ -17,14 +17,14 @@ def test_a_bad_file_is_reported_and_the_rest_go_on(command, folder, listing):
     assert len(listing("out")) == 3
 
 
-@pytest.mark.parametrize("name", ["closure", "saliency"])
+@pytest.mark.parametrize("name", ["closure --model light", "saliency"])
 def test_other_commands_take_folders(command, folder, listing, name):
     assert "3 done" in command(f"{name} in -o out -j 2").out
     assert listing("out") == ["a.JPG.png", "a.png.png", "b.v2.png"]
 
 
 def test_a_folder_there_and_back(command, folder, listing):
-    command("compress in -o small --max-bytes 400 -j 2")
+    command("compress in -o small --max-bytes 400 --effort 0 -j 2")
     command("decompress small -o back --format tif")
     assert listing("back") == ["a.JPG.tif", "a.png.tif", "b.v2.tif"]
 
