@@ -7,7 +7,6 @@ from .exif import turn_back as turn_back
 from .exif import turn_upright as turn_upright
 from .exif import without_orientation as without_orientation
 from .formats import CLIP_SUFFIXES as CLIP_SUFFIXES
-from .formats import EXIF_SUFFIXES as EXIF_SUFFIXES
 from .formats import IMAGE_SUFFIXES as IMAGE_SUFFIXES
 from .formats import LABEL_SUFFIXES as LABEL_SUFFIXES
 from .formats import NIFTI_SUFFIXES as NIFTI_SUFFIXES
@@ -32,5 +31,4 @@ from .reading import read_raster as read_raster
 from .volumes.by_suffix import is_volume as is_volume
 from .volumes.by_suffix import read_volume_mask as read_volume_mask
 from .volumes.volume import Volume as Volume
-from .writers.tiff import tiff_tags as tiff_tags
 from .writing import write_raster as write_raster

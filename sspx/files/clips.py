@@ -14,6 +14,7 @@ from sspx.files.atomic import PathLike, atomic_path
 from sspx.files.formats import CLIP_SUFFIXES, IMAGE_SUFFIXES, is_video, list_files
 from sspx.files.raster import Raster
 from sspx.files.readers.decoding import naming
+from sspx.files.readers.npy import grey_frames
 from sspx.files.readers.video import decode_video, length_and_rate
 from sspx.files.reading import open_frames, raster_at, read_image
 
@@ -36,7 +37,7 @@ class Clip(NamedTuple):
 
 
 def read_clip(source: PathLike | Sequence[PathLike]) -> Clip:
-    """Open a video file, an animation, a TIFF stack, a folder of frames or a list of image files.
+    """Open a video file, an animation, a TIFF or NumPy stack, a folder of frames or a list of image files.
 
     Frames come lazily, as a player shows them: upright, in sRGB and all of one size. Video of more than 8 bits gives
     uint16. A folder is read in natural order: frame2 before frame10. Video files need the ``video`` extra.
@@ -60,6 +61,8 @@ def read_clip(source: PathLike | Sequence[PathLike]) -> Clip:
                 f"{path} mixes {' and '.join(suffixes)} files; list the frames, as in {path}/*{suffixes[0]}"
             )
         return read_clip(files)
+    if path.suffix.lower() == ".npy" and (grey := grey_frames(path)) is not None:
+        return Clip(map(np.array, grey), len(grey), DEFAULT_RATE)
     if path.suffix.lower() in IMAGE_SUFFIXES and not is_video(path):
         with open_frames(path) as frames:
             seconds = sum(map(frames.seconds, range(frames.total))) if frames.seconds else None

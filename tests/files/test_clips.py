@@ -180,6 +180,11 @@ def test_a_label_stack_that_would_be_wrong_is_not_written(tmp_path, name, frames
     assert not list(tmp_path.iterdir())
 
 
+def test_an_array_of_three_axes_is_a_grey_clip(tmp_path):
+    np.save(tmp_path / "a.npy", stack := np.random.default_rng(0).random((9, 6, 8)))
+    np.testing.assert_array_equal(list(sspx.read_clip(tmp_path / "a.npy").frames), stack)
+
+
 def test_a_missing_extra_gives_the_command_that_installs_it(monkeypatch):
     monkeypatch.setitem(sys.modules, "av", None)
     with pytest.raises(ImportError, match=r'pip install "sspx\[video\]"'):

@@ -39,7 +39,7 @@ def write(path: Path, samples: np.ndarray, meaning: Meaning) -> None:
             _append_exif(file, exif)
 
 
-def tiff_tags(meaning: Meaning) -> list[tuple[int, str, int, Any, bool]]:
+def _extra_tags(meaning: Meaning) -> list[tuple[int, str, int, Any, bool]]:
     """The `extratags` with which tifffile declares a georeference, a no-data value and an orientation."""
     tags = meaning.georeference.tiff_tags() if meaning.georeference else []
     if meaning.no_data is not None:
@@ -51,7 +51,7 @@ def tiff_tags(meaning: Meaning) -> list[tuple[int, str, int, Any, bool]]:
 
 def write_page(tiff: Any, samples: np.ndarray, meaning: Meaning) -> None:
     """Append (H, W, C) samples to a tifffile writer, with their rows as they were stored."""
-    tags, bands, depth = tiff_tags(meaning), samples.shape[2], _packed_depth(samples, meaning)
+    tags, bands, depth = _extra_tags(meaning), samples.shape[2], _packed_depth(samples, meaning)
     if meaning.gdal_metadata:
         tags.append((_GDAL_TAG, "s", 0, meaning.gdal_metadata.encode(), False))
     samples = turn_back(samples, meaning.orientation)
@@ -97,7 +97,7 @@ def write_tiles(path: Path, tiles: Iterator[bytes], shape: tuple[int, int], dtyp
         photometric="minisblack",
         compression="zlib",
         metadata=None,
-        extratags=tiff_tags(meaning),
+        extratags=_extra_tags(meaning),
     )
 
 
