@@ -15,7 +15,7 @@ from sspx.apps.cli.batches.naming import Task
 from sspx.apps.cli.batches.outputs import FIGURE_SUFFIXES, Output
 from sspx.apps.cli.batches.running import Progress, run_files
 from sspx.apps.cli.commands.decompress import SUFFIXES
-from sspx.apps.cli.commands.saliency import saliency_map, settled
+from sspx.apps.cli.commands.saliency import saliency_map, with_model_decided
 from sspx.apps.cli.options import SALIENCY_MODELS, BatchOptions, given, load_maps, name_or_file, output
 from sspx.files import atomic_path
 
@@ -64,7 +64,7 @@ def compress(
     settings = target | given(
         tune=tune,
         effort=effort,
-        saliency=settled(name_or_file(saliency, SALIENCY_MODELS, "--saliency")),
+        saliency=with_model_decided(name_or_file(saliency, SALIENCY_MODELS, "--saliency")),
         labels=labels,
         no_data=no_data,
         alpha=alpha,

@@ -96,7 +96,7 @@ def _decompress(
         labels = sspx.files.turn_upright(labels, sspx.files.orientation_of(raster.meaning.exif))
         sspx.write_labels(paths["labels"], labels, like=raster.meaning)
     shape = raster.samples.shape[: len(about.shape)]
-    summary = _picture(shape, about.dtype, raster.meaning)
+    summary = _describe_picture(shape, about.dtype, raster.meaning)
     return {"shape": shape, "dtype": str(about.dtype), "left_out": left_out, "summary": summary}
 
 
@@ -115,7 +115,7 @@ def _write(path: Path, raster: "Raster", is_bounded: bool) -> list[str]:
     return meaning.missing_from(written) + [what for what, is_lost in lost.items() if is_lost]
 
 
-def _picture(shape: tuple[int, ...], dtype: object, meaning: "Meaning") -> str:
+def _describe_picture(shape: tuple[int, ...], dtype: object, meaning: "Meaning") -> str:
     n_colours = math.prod(shape[2:]) - bool(meaning.alpha)
     kind = {1: "grey", 3: "RGB"}.get(n_colours, f"{n_colours} bands of")
     if meaning.palette is not None or meaning.model == "CMYK":
@@ -158,7 +158,8 @@ def _print_description(file: Path, about: "compression.Description", meaning: "M
     bound = f", every pixel within {about.max_error}" if about.max_error else ", lossless" * (about.max_error == 0)
     regions = f"{about.n_regions:,} superpixels" if about.n_regions else "superpixels not counted"
     tiles = f", {about.n_tiles:,} tiles" * (about.n_tiles > 1)
-    say(f"{file}: {_picture(about.shape, about.dtype, meaning)}, {regions}{tiles}, format {about.version}{bound}")
+    picture = _describe_picture(about.shape, about.dtype, meaning)
+    say(f"{file}: {picture}, {regions}{tiles}, format {about.version}{bound}")
     for part, count in about.sizes.items():
         say(f"  {part:<14}{count:>12,} bytes {count / size:>7.1%}")
     say(f"  {'total':<14}{size:>12,} bytes {8 * size / math.prod(about.shape[:2]):>7.3f} bits per pixel")

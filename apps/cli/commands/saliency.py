@@ -49,7 +49,7 @@ def saliency(
         "figure": Output(figure, "-weighting.png", FIGURE_SUFFIXES),
         "labels": Output(labels, "-labels.npy", LABEL_SUFFIXES),
     }
-    settings = given(model=settled(model), n_segments=n_segments, strength=strength)
+    settings = given(model=with_model_decided(model), n_segments=n_segments, strength=strength)
     action = partial(_saliency, workers=workers or batch.workers_for(inputs))  # no output depends on it
     run_files("saliency", action, inputs, outputs, settings, batch, default_ending="-saliency.png")
 
@@ -71,7 +71,7 @@ def _saliency(task: Task, settings: dict[str, Any], _: Progress | None, *, worke
     return {"peak": [row, col], "summary": f"{model} peaks at row {row}, column {col},"}
 
 
-def settled(choice: Any) -> Any:
+def with_model_decided(choice: Any) -> Any:
     """Decide once, for a whole batch and for its record, which model "objects" stands for."""
     if choice != "objects":
         return choice

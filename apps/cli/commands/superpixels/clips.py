@@ -29,7 +29,9 @@ if TYPE_CHECKING:
 def video(
     inputs: Annotated[
         list[Path],
-        options.input_files("CLIP", help="A video, an animation, a TIFF stack, a folder of frames, or frames."),
+        options.input_files(
+            "CLIP", help="A video, an animation, a TIFF or NumPy stack, a folder of frames, or frames."
+        ),
     ],
     *,
     n_segments: options.Count = 400,

@@ -11,7 +11,7 @@ from sspx.apps.cli import options
 from sspx.apps.cli.batches.naming import Task
 from sspx.apps.cli.batches.outputs import FIGURE_SUFFIXES, Output
 from sspx.apps.cli.batches.running import Progress, run_files
-from sspx.apps.cli.commands.saliency import settled
+from sspx.apps.cli.commands.saliency import with_model_decided
 from sspx.apps.cli.commands.superpixels.images import segment_image
 from sspx.apps.cli.commands.superpixels.volumes import labels_suffix, segment_volume
 from sspx.apps.cli.options import SALIENCY_MODELS, BatchOptions, EngineOptions, given, name_or_file, output
@@ -78,7 +78,7 @@ def segment(
         n_segments=n_segments,
         method=method,
         spacing=spacing,
-        saliency=settled(name_or_file(saliency, SALIENCY_MODELS, "--saliency")),
+        saliency=with_model_decided(name_or_file(saliency, SALIENCY_MODELS, "--saliency")),
         strength=strength,
         mask=mask,
         no_data=no_data,

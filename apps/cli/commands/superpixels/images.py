@@ -31,17 +31,17 @@ def segment_image(task: Task, settings: dict[str, Any]) -> tuple[Writers, dict[s
         chosen = sspx.as_mask(settings.get("mask"), valid.shape)
         settings["mask"] = valid if chosen is None else valid & chosen
     labels, no_data = _superpixels(image, settings), settings["start_label"] - 1
-    # Only the file of labels marks what is left out by `no_data`. The library skips negative labels.
-    skipping = labels if no_data < 0 else np.where(labels == no_data, -1, labels)
+    # Pixels that are left out have the label `no_data` in the file of labels, but must be negative for the library.
+    signed = labels if no_data < 0 else np.where(labels == no_data, -1, labels)
     writers: Writers = {
         "labels": lambda path: sspx.write_labels(path, labels, like=meaning, no_data=no_data),
-        "overlay": lambda path: _write_picture(path, sspx.plots.draw_boundaries(raster, skipping), valid, meaning),
+        "overlay": lambda path: _write_picture(path, sspx.plots.draw_boundaries(raster, signed), valid, meaning),
         "mean_colours": lambda path: _write_picture(
-            path, sspx.plots.draw_mean_colours(raster, skipping), skipping >= 0, meaning
+            path, sspx.plots.draw_mean_colours(raster, signed), signed >= 0, meaning
         ),
-        "graph": lambda path: _write_graph(path, raster, skipping),
-        "regions": lambda path: write_regions(path, raster, image, skipping),
-        "polygons": lambda path: _write_polygons(path, skipping, place, tolerance),
+        "graph": lambda path: _write_graph(path, raster, signed),
+        "regions": lambda path: write_regions(path, raster, image, signed),
+        "polygons": lambda path: _write_polygons(path, signed, place, tolerance),
     }
     return writers, {"shape": labels.shape, "summary": f"{settings['n_segments']:,} superpixels"}
 

@@ -44,10 +44,10 @@ def segment_volume(task: Task, settings: dict[str, Any]) -> tuple[Writers, dict[
     # An array's axes have no names, so a shape that suggests other channels is refused.
     channel_axis: Any = "last" if suffix_of(task.source) == ".npy" else -1
     labels = sspx.segment_volume(samples, spacing=volume.spacing, mask=mask, channel_axis=channel_axis, **settings)
-    skipping = labels if mask is None else np.where(mask, labels, -1)
+    signed = labels if mask is None else np.where(mask, labels, -1)
 
     def write_slices(path: Path, *, means: bool) -> None:
-        (shown, spacing), (turned, _) = volume.upright(samples), volume.upright(skipping)
+        (shown, spacing), (turned, _) = volume.upright(samples), volume.upright(signed)
         value_range = settings.get("value_range")
         sspx.write_image(
             path, sspx.plots.draw_slices(shown, turned, spacing=spacing, value_range=value_range, means=means)
@@ -57,7 +57,7 @@ def segment_volume(task: Task, settings: dict[str, Any]) -> tuple[Writers, dict[
         "labels": lambda path: sspx.write_volume_labels(path, labels, like=volume),
         "overlay": lambda path: write_slices(path, means=False),
         "mean_colours": lambda path: write_slices(path, means=True),
-        "regions": lambda path: write_regions(path, samples, samples, skipping),
+        "regions": lambda path: write_regions(path, samples, samples, signed),
     }
     voxel = " × ".join(f"{side:.4g}" for side in volume.spacing) + (f" {volume.unit}" if volume.unit else "")
     summary = f"{settings['n_segments']:,} supervoxels (spacing {voxel})"
