@@ -26,13 +26,14 @@ from sspx.apps.cli.commands import (
     tiles,
     view,
 )
-from sspx.apps.cli.options import expand_groups, with_default_saliency
+from sspx.apps.cli.options import cores, expand_groups, with_default_saliency
 from sspx.apps.cli.printing import MISTAKES, complain, explain, restore_terminal, spell_arguments_as
 
 app = typer.Typer(
     add_completion=False, pretty_exceptions_enable=False, context_settings={"help_option_names": ["-h", "--help"]}
 )
 
+_MOST_COMPILERS = 4  # processes on a first run; each takes about 200 MB
 _PANELS: dict[str, list[Any]] = {
     "Getting started": [demo.demo, demo.warmup],
     "Superpixels": [superpixels.segment, superpixels.video, tiles.tiles, evaluate.evaluate],
@@ -89,6 +90,7 @@ def main() -> None:
             stream.reconfigure(errors="backslashreplace")  # file names need not be in the terminal's encoding
     # The matrices here are small: BLAS's threads would only spin on the cores that --jobs needs.
     os.environ.setdefault("OMP_NUM_THREADS", "1")
+    os.environ.setdefault("SSPX_COMPILERS", str(min(cores(), _MOST_COMPILERS)))
     logging.disable()  # libraries log, with tracebacks, the same failures that are reported here in one line
     for name in (signal.SIGINT, signal.SIGTERM):
         signal.signal(name, _stop)

@@ -21,6 +21,7 @@ import numpy as np
 from numba.core.caching import CompileResultCacheImpl
 from numba.core.runtime import rtsys
 
+from sspx.compiling.ahead import compile_ahead
 from sspx.compiling.fingerprint import Fingerprint
 
 _VERSIONS = sys.implementation.cache_tag, numba.__version__, llvmlite.__version__, np.__version__
@@ -47,8 +48,15 @@ class KernelCache(CompileResultCacheImpl):
         return fingerprint
 
     def load_overload(self, signature: Any, context: Any) -> Any:
-        """The compiled kernel from the first folder that has a sound file, or None."""
+        """The compiled kernel if it is on disk, or is being put there by a helper process; otherwise None."""
         rtsys.initialize(context)  # all that machine code needs; the compiler's tables take long to import
+        found, function = self._load(signature, context), self._kernel.py_func
+        if found is None and compile_ahead(f"{function.__module__}:{function.__qualname__}"):
+            return self._load(signature, context)
+        return found
+
+    def _load(self, signature: Any, context: Any) -> Any:
+        """From the first folder that has a sound file."""
         fingerprint, name = self.note_fingerprint(), self._file_name(signature, context.codegen())
         for folder in self._folders():
             # Unpickling can raise anything, for example where a class has moved. Compiling is always the remedy.
