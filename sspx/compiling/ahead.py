@@ -124,8 +124,8 @@ def numba_type(description: Any) -> Any:
             return types.BaseTuple.from_types([*map(numba_type, description)])
         case {"record": dtype}:
             return from_dtype(pkgutil.resolve_name(dtype))
-        case {"array": item, **details}:
-            return types.Array(numba_type(item), **details)
+        case {"array": item, "ndim": ndim, "layout": layout}:
+            return types.Array(numba_type(item), ndim, layout, readonly="readonly" in description)
     return types.BaseTuple.from_types(
         [*map(numba_type, description["fields"])], pkgutil.resolve_name(description["tuple"])
     )

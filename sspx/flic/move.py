@@ -109,10 +109,11 @@ def gain(
         )
         total += weights.chroma * nearer if channel else nearer
     if len(planes) > 3:
-        for channel in range(3, min(len(planes), MAX_PLANES)):
-            total += nearer_by(
-                f32(planes[channel, row + 1, left + 1]), old[MEAN_COLOUR + channel], new[MEAN_COLOUR + channel]
-            )
+        for channel in range(3, MAX_PLANES):
+            if channel < len(planes):
+                total += nearer_by(
+                    f32(planes[channel, row + 1, left + 1]), old[MEAN_COLOUR + channel], new[MEAN_COLOUR + channel]
+                )
     return total
 
 
@@ -149,7 +150,8 @@ def _update_mean(planes: np.ndarray, row: int, left: int, cluster: np.ndarray, c
             f32(planes[channel, row + 1, left + 1]) - cluster[MEAN_COLOUR + channel]
         )
     if len(planes) > 3:
-        for channel in range(3, min(len(planes), MAX_PLANES)):
-            cluster[MEAN_COLOUR + channel] += share * (
-                f32(planes[channel, row + 1, left + 1]) - cluster[MEAN_COLOUR + channel]
-            )
+        for channel in range(3, MAX_PLANES):
+            if channel < len(planes):
+                cluster[MEAN_COLOUR + channel] += share * (
+                    f32(planes[channel, row + 1, left + 1]) - cluster[MEAN_COLOUR + channel]
+                )

@@ -7,6 +7,7 @@ import numpy as np
 
 from sspx import parallel
 from sspx.compiling import kernel, u32
+from sspx.compiling.compaction import list_unequal
 from sspx.flic.move import SIZE, DistanceWeights, clusters_from_sums, gain, sums_from_clusters, transfer
 from sspx.inputs.pyramid import LAB_STEP, Level
 from sspx.regions.connectivity import count_neighbours, is_simple_point, neighbourhood
@@ -33,7 +34,7 @@ def sweep(
     terms = spatial_weight / LAB_STEP**2, chroma_weight, smoothness / LAB_STEP**2, float(least_area)
 
     def rows(top: int, bottom: int, table: np.ndarray) -> np.ndarray:
-        scratch = np.empty((3, labels.shape[1]), np.int32)
+        scratch = np.empty((3, labels.shape[1] - 2), np.int32)
         _sweep(level.planes, labels, table, terms, top, bottom, 1 if forward else -1, scratch)
         return table
 
@@ -96,12 +97,8 @@ def _sweep(
         behind, here, ahead = labels[row + 1 - step], labels[row + 1], labels[row + 1 + step]
         for col in range(width):
             candidates[col], votes[col] = _propose(behind, here, ahead, col, step)
-        proposed = 0
-        for col in range(width):
-            shortlist[u32(proposed)] = col
-            proposed += candidates[col] != here[col + 1]
         improving = 0
-        for j in range(proposed):
+        for j in range(list_unequal(candidates, here[1:], shortlist)):
             left = shortlist[u32(improving)] = u32(shortlist[j])
             nearer = gain(planes, row, left, clusters, here[left + 1], candidates[left], weights)
             improving += nearer + smoothness * f32(votes[left]) > 0

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from sspx.compiling import kernel, u32
-from sspx.compiling.prefetch import prefetch
+from sspx.compiling.hints import prefetch, select
 from sspx.fronts.buckets import Queue, empty_queue, peek, pop, push
 from sspx.inputs.colour import MAX_PLANES
 from sspx.inputs.pyramid import LAB_STEP, UNLABELLED, Level, flat_strides
@@ -193,11 +193,11 @@ def _upwind(cost: np.float32, lag: np.float32) -> np.float32:
 def _reach(cells: np.ndarray, pixel: int, arrival: np.float32, front: int, queue: Queue, bucket: int) -> int:
     """If a front arrives sooner than any before, queue the pixel and return 1; otherwise return 0."""
     cell = cells[u32(pixel)]
-    sooner = int(arrival < cell["distance"])
+    sooner = arrival < cell["distance"]
     cell["distance"] = min(cell["distance"], arrival)
-    cell["front"] += sooner * (front - cell["front"])
-    push(queue, pixel, arrival, bucket, sooner)
-    return sooner
+    cell["front"] = select(sooner, front, cell["front"])
+    push(queue, pixel, arrival, bucket, int(sooner))
+    return int(sooner)
 
 
 @kernel
