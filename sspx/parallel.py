@@ -1,5 +1,6 @@
 """Work in bands of rows. The bands depend on the image alone, so results never depend on the number of workers."""
 
+import math
 import os
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
@@ -17,11 +18,11 @@ _MAX_BAND_PIXELS = 1 << 22  # overrides the number of bands, so that no call kee
 
 
 def bands(shape: Sequence[int], table_rows: int = 1) -> list[tuple[int, int]]:
-    """Cut an image's rows into an even number of (top, bottom) ranges, or one if it is small.
+    """Cut an image's rows, or a volume's slices, into an even number of (top, bottom) ranges, or one if it is small.
 
     Where each band needs its own copy of a table, `table_rows` keeps the copies small beside the image.
     """
-    pixels = shape[0] * shape[1]
+    pixels = math.prod(shape)
     if pixels < 2 * _BAND_PIXELS:
         return [(0, shape[0])]
     wanted = max(min(pixels // _BAND_PIXELS, _MAX_BANDS), pixels // _MAX_BAND_PIXELS)

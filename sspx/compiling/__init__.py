@@ -21,6 +21,10 @@ u32: Any = int if _JIT_IS_OFF else np.uint32
 # Sums may be reordered and fused, which lets loops vectorise. NaN and infinity keep their meaning.
 _FAST_FLAGS = {"reassoc", "contract", "arcp", "nsz"}
 
+# Every call allocates its kernels' arrays anew. glibc gives such memory back at once, and the next call waits for fresh
+# pages, until it has seen a block this large freed. This one is never touched, so it takes neither time nor memory.
+np.empty(30 << 20, np.uint8)
+
 
 def kernel(
     function: Callable[..., Any] | None = None, *, fast: bool = False, inline: bool = False, allocates: bool = False

@@ -20,7 +20,7 @@ _SET_BITS = np.argsort(1 - _IS_SET, axis=1, kind="stable").astype(np.int32)  # f
 
 @kernel(inline=True)
 def list_unequal(first: np.ndarray, second: np.ndarray, found: np.ndarray) -> int:
-    """Write the indices below ``len(found)`` at which two rows differ, and count them. All are contiguous, of 32 bits."""
+    """Write the indices below ``len(found)`` at which two rows differ, and count them. All have 32-bit items."""
     count, whole = 0, len(found) & -_LANES
     for start in range(0, whole, _LANES):
         count += _append_unequal(first, second, start, _SET_BITS, found, count)

@@ -2,7 +2,6 @@
 
 from typing import Any
 
-import numpy as np
 from llvmlite import ir
 from numba import config, types
 from numba.core import cgutils
@@ -24,10 +23,6 @@ def _prefetch(_: Any, array: Any, index: Any) -> Any:
     return types.void(array, types.intp), generate
 
 
-def _ignore(array: np.ndarray, index: int) -> None:
-    """With the JIT off there is nothing to gain."""
-
-
 def _select(typer: Any, condition: Any, first: Any, second: Any) -> Any:
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
         chosen = builder.select(*arguments)
@@ -42,6 +37,18 @@ def _select_in_python(condition: bool, first: Any, second: Any) -> Any:
     return first if condition else second
 
 
+def _short_loop(_: Any) -> Any:
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        builder.asm(ir.FunctionType(ir.VoidType(), []), "", "", [], side_effect=True)
+        return context.get_dummy_value()
+
+    return types.void(), generate
+
+
+def _ignore(*arguments: Any) -> None:
+    """With the JIT off there is nothing to gain."""
+
+
 _JIT_IS_OFF = vars(config)["DISABLE_JIT"]
 
 # ``prefetch(array, index)`` loads memory that a kernel will need soon. It takes a flat index into a contiguous array,
@@ -50,3 +57,6 @@ prefetch: Any = _ignore if _JIT_IS_OFF else intrinsic(_prefetch)
 # ``select(condition, first, second)`` is ``first if condition else second`` for a condition that cannot be predicted.
 # Otherwise LLVM may choose a branch, however the source is written.
 select: Any = _select_in_python if _JIT_IS_OFF else intrinsic(_select)
+# ``short_loop()`` in the body of a loop keeps LLVM from vectorising it. Over a few channels, the checks that come
+# before vector code cost more than the loop, and take long to compile.
+short_loop: Any = _ignore if _JIT_IS_OFF else intrinsic(_short_loop)

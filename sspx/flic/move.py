@@ -11,7 +11,7 @@ import numpy as np
 
 from sspx import parallel
 from sspx.compiling import kernel, u32
-from sspx.inputs.colour import MAX_PLANES
+from sspx.compiling.hints import short_loop
 from sspx.inputs.pyramid import Level
 from sspx.regions import statistics
 
@@ -90,7 +90,8 @@ def _sum_pixels(planes: np.ndarray, labels: np.ndarray, top: int, bottom: int, s
                 cluster[MEAN_COL] += left
                 for channel in range(3):
                     cluster[MEAN_COLOUR + channel] += planes[channel, row + 1, left + 1]
-                for channel in range(3, min(len(planes), MAX_PLANES)):
+                for channel in range(3, len(planes)):
+                    short_loop()
                     cluster[MEAN_COLOUR + channel] += planes[channel, row + 1, left + 1]
 
 
@@ -108,12 +109,10 @@ def gain(
             f32(planes[channel, row + 1, left + 1]), old[MEAN_COLOUR + channel], new[MEAN_COLOUR + channel]
         )
         total += weights.chroma * nearer if channel else nearer
-    if len(planes) > 3:
-        for channel in range(3, MAX_PLANES):
-            if channel < len(planes):
-                total += nearer_by(
-                    f32(planes[channel, row + 1, left + 1]), old[MEAN_COLOUR + channel], new[MEAN_COLOUR + channel]
-                )
+    for channel in range(3, len(planes)):
+        short_loop()
+        column = u32(MEAN_COLOUR + channel)
+        total += nearer_by(f32(planes[u32(channel), row + 1, left + 1]), old[column], new[column])
     return total
 
 
@@ -149,9 +148,7 @@ def _update_mean(planes: np.ndarray, row: int, left: int, cluster: np.ndarray, c
         cluster[MEAN_COLOUR + channel] += share * (
             f32(planes[channel, row + 1, left + 1]) - cluster[MEAN_COLOUR + channel]
         )
-    if len(planes) > 3:
-        for channel in range(3, MAX_PLANES):
-            if channel < len(planes):
-                cluster[MEAN_COLOUR + channel] += share * (
-                    f32(planes[channel, row + 1, left + 1]) - cluster[MEAN_COLOUR + channel]
-                )
+    for channel in range(3, len(planes)):
+        short_loop()
+        column = u32(MEAN_COLOUR + channel)
+        cluster[column] += share * (f32(planes[u32(channel), row + 1, left + 1]) - cluster[column])

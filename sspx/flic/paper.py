@@ -12,7 +12,7 @@ from sspx.inputs import gate
 from sspx.inputs.pyramid import LAB_STEP
 from sspx.regions.components import largest_components
 from sspx.regions.connectivity import fill_unlabelled
-from sspx.regions.statistics import empty_boxes, extend_box
+from sspx.regions.scanning import empty_boxes, extend_box
 from sspx.request import COMPACTNESS, Request
 
 _PIXELS_PER_SCAN = 1 << 22  # returning to Python now and then lets Ctrl-C through

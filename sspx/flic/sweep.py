@@ -8,6 +8,7 @@ import numpy as np
 from sspx import parallel
 from sspx.compiling import kernel, u32
 from sspx.compiling.compaction import list_unequal
+from sspx.compiling.hints import select
 from sspx.flic.move import SIZE, DistanceWeights, clusters_from_sums, gain, sums_from_clusters, transfer
 from sspx.inputs.pyramid import LAB_STEP, Level
 from sspx.regions.connectivity import count_neighbours, is_simple_point, neighbourhood
@@ -88,7 +89,7 @@ def _sweep(
     step: int,
     scratch: np.ndarray,
 ) -> None:
-    """Mispredicted branches would take most of the time, so three branch-free loops shortlist a row's pixels."""
+    """Mispredicted branches would take most of the time, so loops without any first shortlist a row's pixels."""
     weights, smoothness, least_area = DistanceWeights(f32(terms[0]), f32(terms[1])), f32(terms[2]), f32(terms[3])
     candidates, votes, shortlist = scratch[0], scratch[1], scratch[2]
     width = labels.shape[1] - 2
@@ -97,12 +98,13 @@ def _sweep(
         behind, here, ahead = labels[row + 1 - step], labels[row + 1], labels[row + 1 + step]
         for col in range(width):
             candidates[col], votes[col] = _propose(behind, here, ahead, col, step)
-        improving = 0
         for j in range(list_unequal(candidates, here[1:], shortlist)):
-            left = shortlist[u32(improving)] = u32(shortlist[j])
-            nearer = gain(planes, row, left, clusters, here[left + 1], candidates[left], weights)
-            improving += nearer + smoothness * f32(votes[left]) > 0
+            left = u32(shortlist[j])
+            own, candidate = here[left + 1], candidates[left]
+            nearer = gain(planes, row, left, clusters, own, candidate, weights)
+            candidates[left] = select(nearer + smoothness * f32(votes[left]) > 0, candidate, own)
 
+        improving = list_unequal(candidates, here[1:], shortlist)
         for j in range(improving):
             left = u32(shortlist[u32(j if step > 0 else improving - 1 - j)])
             while True:  # earlier moves may have changed the proposal; and one move may start a run along the row

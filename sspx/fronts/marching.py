@@ -55,10 +55,10 @@ def march(
     (top, bottom), strides = rows or (0, len(labels) - 2), flat_strides(labels)
     window = slice(top * strides[-1], (bottom + 2) * strides[-1])
     flat_labels = labels.reshape(-1)[window]
-    cells, sources = np.empty(len(flat_labels), _CELL), centres.dot(strides[::-1]) + (sum(strides) - window.start)
+    cells, centres = np.empty(len(flat_labels), _CELL), np.ascontiguousarray(centres, np.int64)
     queue = empty_queue(len(cells), labels.ndim * len(cells) + len(centres))  # each crack is crossed at most once
     state = np.zeros(3, np.int64)  # the number of pixels waiting, and the queue's current bucket and slot
-    state[0] = _start(density.reshape(-1)[window], flat_labels, strides[-1], sources, cells, queue)
+    state[0] = _start(density.reshape(-1)[window], flat_labels, window.start, strides, centres, cells, queue)
 
     colours = level.planes.reshape(len(level.planes), -1)[: None if velocity.colour else 0]
     covered = np.zeros((len(centres), 2 + len(colours)), f32)  # density, pixels, mean colour
@@ -73,17 +73,22 @@ def march(
 def _start(
     density: np.ndarray,
     labels: np.ndarray,
-    margin: int,
-    sources: np.ndarray,
+    offset: int,
+    strides: tuple[int, ...],
+    centres: np.ndarray,
     cells: np.ndarray,
     queue: Queue,
 ) -> int:
-    """Fill the cells, queue the sources and count those. The first and last `margin` pixels are out of bounds."""
+    """Fill the cells, queue the centres and count those. The first and last row, or slice, are out of bounds."""
+    margin = strides[-1]
     for pixel in range(len(cells)):
         cell, is_open = cells[pixel], margin <= pixel < len(cells) - margin and labels[pixel] == UNLABELLED
         cell["distance"], cell["front"], cell["density"] = np.inf if is_open else -1, -1, density[pixel]
     waiting = 0
-    for label, pixel in enumerate(sources):
+    for label in range(len(centres)):
+        pixel = -offset
+        for axis in range(len(strides)):
+            pixel += (centres[label, -1 - axis] + 1) * strides[axis]
         if 0 <= pixel < len(cells):
             waiting += _reach(cells, pixel, f32(0), label, queue, 0)
     return waiting

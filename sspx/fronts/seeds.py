@@ -19,14 +19,15 @@ def place_seeds(mass: np.ndarray, count: int) -> np.ndarray:
     """
     sums = np.zeros((mass.shape[0] + 1, mass.shape[1] + 1))
     pixels = np.zeros(sums.shape, np.int32)
-    _summed_areas(mass, _MIN_MASS * float(mass.sum()) / mass.size, sums, pixels)
+    _summed_areas(mass, sums, pixels)
     seeds = np.empty((count, 2), np.int64)
     _bisect(mass, sums, pixels, np.empty((256, 5), np.int64), seeds)
     return seeds
 
 
 @kernel
-def _summed_areas(mass: np.ndarray, min_mass: float, sums: np.ndarray, pixels: np.ndarray) -> None:
+def _summed_areas(mass: np.ndarray, sums: np.ndarray, pixels: np.ndarray) -> None:
+    min_mass = _MIN_MASS * _total(mass) / mass.size
     for row in range(mass.shape[0]):
         total, count = 0.0, 0
         for col in range(mass.shape[1]):
@@ -35,6 +36,14 @@ def _summed_areas(mass: np.ndarray, min_mass: float, sums: np.ndarray, pixels: n
                 count += 1
             sums[row + 1, col + 1] = sums[row, col + 1] + total
             pixels[row + 1, col + 1] = pixels[row, col + 1] + count
+
+
+@kernel(fast=True)
+def _total(mass: np.ndarray) -> float:
+    total = 0.0
+    for value in mass.flat:
+        total += value
+    return total
 
 
 @kernel

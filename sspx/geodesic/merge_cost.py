@@ -12,6 +12,8 @@ import numpy as np
 
 from sspx import parallel
 from sspx.compiling import kernel, u32
+from sspx.compiling.elementary import exp, log
+from sspx.compiling.hints import short_loop
 from sspx.inputs.pyramid import LAB_STEP
 from sspx.regions import statistics
 from sspx.regions.statistics import CONTRAST_SUM, LENGTH, STRENGTH_SUM, RegionGraph
@@ -21,10 +23,10 @@ _MIN_PROBABILITY = 0.004  # keeps a sky in a few superpixels, not one
 _WARD = 3e-5  # probability added per squared CIELAB unit, so that distinct colours within one object stay apart
 _ROUNDNESS = 0.15  # the power to which a long shared border makes a merge cheaper
 _SPECK_DISCOUNT = 1e-4  # on the cost of merging a region below the least area
-_MAX_EXPONENT = 80  # keeps the odds within float32
-_BATCH = 8000  # borders at a time, so that their features stay in the cache
+_BLOCK = 320  # borders at a time, so that their features stay in the cache
+_PIXELS_PER_BORDER = 16  # a border is about as much work, when it is shared out among threads
 # The columns of `summarise`. The mean of each further channel follows that of b.
-_AREA, _MASS, _CENTRE_ROW, _CENTRE_COL, _PERIMETER, _MEAN_EDGE, _DEVIATION, _L, _A, _B = range(10)
+AREA, MASS, CENTRE_ROW, CENTRE_COL, PERIMETER, MEAN_EDGE, DEVIATION, MEAN_L, MEAN_A, MEAN_B = range(10)
 
 f32 = np.float32
 
@@ -65,17 +67,11 @@ class MergeNetwork(NamedTuple):
         """The cost of removing each border. Regions smaller than `least_area` are the first to go."""
         summary, costs = summarise(graph), np.empty(len(graph.pairs), f32)
 
-        def fill(pairs: np.ndarray, borders: np.ndarray, costs: np.ndarray) -> None:
-            table, factors = np.empty((N_FEATURES + 1, len(pairs)), f32), np.empty((2, len(pairs)), f32)
-            _border_features(summary, pairs, borders, table)
-            _exponents(*self, np.log(table), factors)
-            _combine(table, np.exp(factors, out=factors), float(least_area), costs)
+        def fill(start: int, stop: int) -> None:
+            table = np.empty((N_FEATURES + 3, _BLOCK), f32)
+            _costs(self, summary, graph.pairs, graph.borders, float(least_area), start, stop, table, costs)
 
-        if len(costs) <= _BATCH:
-            fill(graph.pairs, graph.borders, costs)
-            return costs
-        batches = (slice(start, start + _BATCH) for start in range(0, len(costs), _BATCH))
-        parallel.run(fill, [(graph.pairs[batch], graph.borders[batch], costs[batch]) for batch in batches], workers)
+        parallel.run_bands(fill, (), (len(costs), _PIXELS_PER_BORDER), workers)
         return costs
 
     def probability(self, logarithms: np.ndarray) -> np.ndarray:
@@ -98,7 +94,7 @@ def load_network(edges: str) -> MergeNetwork:
 
 def summarise(graph: RegionGraph) -> np.ndarray:
     """Each region's area, mass, centroid, perimeter, mean edge strength, deviation of colour and mean colour."""
-    summary = np.empty((len(graph.regions), _L + graph.regions.shape[1] - statistics.COLOUR_SUM), f32)
+    summary = np.empty((len(graph.regions), MEAN_L + graph.regions.shape[1] - statistics.COLOUR_SUM), f32)
     _summarise(*graph, summary)
     return summary
 
@@ -115,35 +111,43 @@ def _add_units(
     hidden: np.ndarray, bias: np.ndarray, output: np.ndarray, inputs: np.ndarray, logits: np.ndarray
 ) -> None:
     """The hidden layer, without BLAS, which would start threads of its own."""
-    for start in range(0, len(logits), 256):
+    for start in range(0, len(logits), _BLOCK):
         for unit in range(len(hidden)):
-            for i in range(min(256, len(logits) - start)):
+            for i in range(min(_BLOCK, len(logits) - start)):
                 border, total = np.uint64(start + i), bias[unit, 0]
                 for feature in range(N_FEATURES):
                     total += hidden[unit, feature] * inputs[feature, border]
                 logits[border] += output[unit] * max(total, f32(0))
 
 
-@kernel
-def _exponents(
-    hidden: np.ndarray, bias: np.ndarray, output: np.ndarray, offset: np.ndarray, inputs: np.ndarray, out: np.ndarray
+@kernel(fast=True)
+def _costs(
+    network: MergeNetwork,
+    summary: np.ndarray,
+    pairs: np.ndarray,
+    borders: np.ndarray,
+    least_area: float,
+    start: int,
+    stop: int,
+    table: np.ndarray,
+    costs: np.ndarray,
 ) -> None:
-    """The logarithms of the odds against a true boundary, and of the cost's factor for roundness."""
-    for border in range(out.shape[1]):
-        out[0, border] = offset[0]
-    _add_units(hidden, bias, output, inputs, out[0])
-    for border in range(out.shape[1]):
-        out[0, border] = min(-out[0, border], f32(_MAX_EXPONENT))
-        out[1, border] = f32(-_ROUNDNESS) * inputs[_FEATURE.small_perimeter_share, border]
-
-
-@kernel
-def _combine(table: np.ndarray, factors: np.ndarray, least_area: float, costs: np.ndarray) -> None:
-    for border in range(len(costs)):
-        ward = f32(_WARD) * (table[_FEATURE.lightness_step, border] ** 2 + table[_FEATURE.chroma_step, border] ** 2)
-        probability = f32(1) / (f32(1) + factors[0, border]) + ward + f32(_MIN_PROBABILITY)
-        discount = f32(_SPECK_DISCOUNT if table[_FEATURE.small_area, border] < least_area else 1)
-        costs[border] = table[N_FEATURES, border] * probability * factors[1, border] * discount
+    """`table` has a row for each feature and for Ward's size, and then two of working space."""
+    sizes, logits, extra = table[N_FEATURES], table[N_FEATURES + 1], table[N_FEATURES + 2]
+    for first in range(start, stop, _BLOCK):
+        block = costs[first : min(first + _BLOCK, stop)]
+        _border_features(summary, pairs[first : first + len(block)], borders[first:], table)
+        for i in range(len(block)):
+            ward = f32(_WARD) * (table[_FEATURE.lightness_step, i] ** 2 + table[_FEATURE.chroma_step, i] ** 2)
+            sizes[i] *= f32(_SPECK_DISCOUNT if table[_FEATURE.small_area, i] < least_area else 1)
+            logits[i], extra[i] = network.offset[0], ward + f32(_MIN_PROBABILITY)
+        for feature in range(N_FEATURES):
+            for i in range(len(block)):
+                table[feature, i] = log(table[feature, i])
+        _add_units(network.hidden, network.bias, network.output, table, logits[: len(block)])
+        for i in range(len(block)):
+            probability = f32(1) / (f32(1) + exp(-logits[i])) + extra[i]
+            block[i] = sizes[i] * probability * exp(f32(-_ROUNDNESS) * table[_FEATURE.small_perimeter_share, i])
 
 
 @kernel(fast=True)
@@ -152,51 +156,53 @@ def _summarise(regions: np.ndarray, pairs: np.ndarray, borders: np.ndarray, summ
         sums, row = regions[region], summary[region]
         share = 1 / sums[statistics.AREA]
         variance = sums[statistics.SQUARE_SUM] * share * LAB_STEP**2
-        row[_AREA], row[_MASS] = sums[statistics.AREA], sums[statistics.MASS]
-        row[_CENTRE_ROW], row[_CENTRE_COL] = sums[statistics.ROW_SUM] * share, sums[statistics.COL_SUM] * share
-        row[_PERIMETER], row[_MEAN_EDGE] = sums[statistics.FRAME_LENGTH], sums[statistics.EDGE_SUM] * share
+        row[AREA], row[MASS] = sums[statistics.AREA], sums[statistics.MASS]
+        row[CENTRE_ROW], row[CENTRE_COL] = sums[statistics.ROW_SUM] * share, sums[statistics.COL_SUM] * share
+        row[PERIMETER], row[MEAN_EDGE] = sums[statistics.FRAME_LENGTH], sums[statistics.EDGE_SUM] * share
         for channel in range(len(sums) - statistics.COLOUR_SUM):
+            short_loop()
             mean = sums[statistics.COLOUR_SUM + channel] * share * LAB_STEP
-            row[_L + channel] = mean
+            row[MEAN_L + channel] = mean
             variance -= mean**2
-        row[_DEVIATION] = np.sqrt(max(variance, 0))
+        row[DEVIATION] = np.sqrt(max(variance, 0))
     for border in range(len(pairs)):
-        summary[u32(pairs[border, 0]), _PERIMETER] += borders[border, LENGTH]
-        summary[u32(pairs[border, 1]), _PERIMETER] += borders[border, LENGTH]
+        summary[u32(pairs[border, 0]), PERIMETER] += borders[border, LENGTH]
+        summary[u32(pairs[border, 1]), PERIMETER] += borders[border, LENGTH]
 
 
 @kernel(fast=True)
 def _border_features(summary: np.ndarray, pairs: np.ndarray, borders: np.ndarray, table: np.ndarray) -> None:
     for border in range(len(pairs)):
         first, second, length = u32(pairs[border, 0]), u32(pairs[border, 1]), f32(borders[border, LENGTH])
-        swap = summary[first, _AREA] > summary[second, _AREA]
+        swap = summary[first, AREA] > summary[second, AREA]
         small, large = summary[second if swap else first], summary[first if swap else second]
         chroma_step = f32(0)
-        for column in range(_A, len(small)):
+        for column in range(MEAN_A, len(small)):
+            short_loop()
             chroma_step += (small[column] - large[column]) ** 2
-        a, b = small[_A] + large[_A], small[_B] + large[_B]
+        a, b = small[MEAN_A] + large[MEAN_A], small[MEAN_B] + large[MEAN_B]
         chroma = np.sqrt(a * a + b * b) + f32(4)
-        down, across = small[_CENTRE_ROW] - large[_CENTRE_ROW], small[_CENTRE_COL] - large[_CENTRE_COL]
+        down, across = small[CENTRE_ROW] - large[CENTRE_ROW], small[CENTRE_COL] - large[CENTRE_COL]
         # The constants keep the logarithms finite, and are about what noise alone would give.
         features = BorderFeatures(
-            small_area=small[_AREA],
-            large_area=large[_AREA],
+            small_area=small[AREA],
+            large_area=large[AREA],
             length=length,
-            small_perimeter_share=length / small[_PERIMETER],
-            large_perimeter_share=length / large[_PERIMETER],
-            lightness_step=abs(small[_L] - large[_L]) + f32(1),
+            small_perimeter_share=length / small[PERIMETER],
+            large_perimeter_share=length / large[PERIMETER],
+            lightness_step=abs(small[MEAN_L] - large[MEAN_L]) + f32(1),
             chroma_step=np.sqrt(chroma_step) + f32(0.5),
-            hue_step=abs(small[_A] * large[_B] - small[_B] * large[_A]) / chroma + f32(0.25),
+            hue_step=abs(small[MEAN_A] * large[MEAN_B] - small[MEAN_B] * large[MEAN_A]) / chroma + f32(0.25),
             chroma=chroma,
-            lightness=abs(small[_L] + large[_L]) + f32(20),
-            small_deviation=small[_DEVIATION] + f32(0.5),
-            large_deviation=large[_DEVIATION] + f32(0.5),
-            small_edge_mean=small[_MEAN_EDGE] + f32(0.005),
-            large_edge_mean=large[_MEAN_EDGE] + f32(0.005),
+            lightness=abs(small[MEAN_L] + large[MEAN_L]) + f32(20),
+            small_deviation=small[DEVIATION] + f32(0.5),
+            large_deviation=large[DEVIATION] + f32(0.5),
+            small_edge_mean=small[MEAN_EDGE] + f32(0.005),
+            large_edge_mean=large[MEAN_EDGE] + f32(0.005),
             border_strength=f32(borders[border, STRENGTH_SUM]) / length + f32(0.005),
             border_contrast=f32(borders[border, CONTRAST_SUM] * LAB_STEP) / length + f32(0.5),
             squared_distance=down**2 + across**2 + f32(1),
         )
         for feature in range(N_FEATURES):
             table[feature, border] = features[feature]
-        table[N_FEATURES, border] = small[_MASS] * large[_MASS] / (small[_MASS] + large[_MASS])
+        table[N_FEATURES, border] = small[MASS] * large[MASS] / (small[MASS] + large[MASS])

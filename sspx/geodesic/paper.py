@@ -19,7 +19,7 @@ from sspx.inputs import gate, pyramid
 from sspx.inputs.pyramid import UNLABELLED
 from sspx.regions.connectivity import fill_unlabelled
 from sspx.regions.merging import relabel
-from sspx.regions.statistics import region_graph
+from sspx.regions.scanning import region_graph
 from sspx.request import Request
 from sspx.summaries import summarise
 
@@ -159,7 +159,7 @@ def _update_centres(
 ) -> _Centres:
     """Sections 3.2 and 4: choose merges and splits, move the centres, and freeze those whose neighbours are stable."""
     n, last = request.n_segments, n_rounds + 1 >= settings.max_rounds
-    graph = region_graph(request.level.planes[:, 1:-1, 1:-1], labels, len(centres.pixel), None)
+    graph = region_graph(request.level.planes, labels, len(centres.pixel), None)
     stable = np.linalg.norm(moments.centre - centres.pixel, axis=1) <= T_SHIFT
     pairs = pairs_to_merge(graph, moments, stable, n) if settings.merging and not last else np.empty((0, 2), int)
     absorbing, absorbed = pairs.T

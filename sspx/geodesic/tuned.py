@@ -19,7 +19,8 @@ from sspx.geodesic.merge_cost import MergeNetwork, load_network
 from sspx.inputs import maps, pyramid
 from sspx.inputs.pyramid import Level
 from sspx.regions.merging import merge, relabel
-from sspx.regions.statistics import MASS, RegionGraph, region_graph, scaled_down
+from sspx.regions.scanning import region_graph
+from sspx.regions.statistics import MASS, RegionGraph, scaled_down
 from sspx.request import Request
 
 # Merging is done on the coarsest level that has this many pixels, in all and for each superpixel.
@@ -102,7 +103,7 @@ def _fragment_count(n_segments: int, area: int, regularity: float, share: float)
 
 def weighted_graph(request: Request, level: Level, labels: np.ndarray, count: int, strength: np.ndarray) -> RegionGraph:
     """A region graph in which important regions have more mass, or merging would undo the importance."""
-    graph = region_graph(level.planes[:, 1:-1, 1:-1], labels, count, strength, workers=request.workers)
+    graph = region_graph(level.planes, labels, count, strength, workers=request.workers)
     if request.importance is not None:
         weight = maps.resize(request.importance, level.shape) ** _IMPORTANCE_POWER
         graph.regions[:, MASS] = np.bincount(np.maximum(labels[1:-1, 1:-1], -1).ravel() + 1, weight.ravel())[1:]

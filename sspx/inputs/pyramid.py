@@ -6,7 +6,8 @@ Planes and labels have a border one pixel wide, so that kernels look at neighbou
 import itertools
 import math
 from collections.abc import Callable
-from typing import Any, NamedTuple
+from dataclasses import dataclass, field
+from typing import Any
 
 import numpy as np
 
@@ -19,28 +20,25 @@ UNLABELLED = -2  # the label of a pixel that has no superpixel yet
 MIN_MASK_SHARE = 0.6  # a level is used only if this share of the mask survives in it: thin shapes need fine levels
 
 
-class Level(NamedTuple):
+@dataclass(slots=True)
+class Level:
     """An image at one size. That of a volume has an axis more in each array, and may have a single plane."""
 
     planes: np.ndarray  # (C, H + 2, W + 2) int16 with C >= 3; the border repeats the outermost pixels
     mask: np.ndarray | None  # (H, W) bool
     is_colour: bool = False  # the first three planes are L, a and b
     spacing: tuple[float, ...] = (1, 1)  # the sides of a pixel, relative to the shortest
+    shape: tuple[Any, ...] = field(init=False)  # without the border
+    area: int = field(init=False)  # the number of unmasked pixels
 
-    @property
-    def shape(self) -> tuple[Any, ...]:
+    def __post_init__(self) -> None:
         sides = self.planes.shape
-        return (sides[1] - 2, sides[2] - 2) if len(sides) == 3 else (sides[1] - 2, sides[2] - 2, sides[3] - 2)
-
-    @property
-    def area(self) -> int:
-        """The number of unmasked pixels."""
-        return math.prod(self.shape) if self.mask is None else int(np.count_nonzero(self.mask))
+        self.shape = (sides[1] - 2, sides[2] - 2) if len(sides) == 3 else (sides[1] - 2, sides[2] - 2, sides[3] - 2)
+        self.area = math.prod(self.shape) if self.mask is None else int(np.count_nonzero(self.mask))
 
     def bands(self, table_rows: int = 1) -> list[tuple[int, int]]:
         """`parallel.bands` of its rows, or of a volume's slices."""
-        sides = self.planes.shape
-        return parallel.bands((sides[1] - 2, (sides[2] - 2) * (sides[3] - 2 if len(sides) == 4 else 1)), table_rows)
+        return parallel.bands(self.shape, table_rows)
 
 
 def interior(ndim: int) -> tuple[slice, ...]:

@@ -8,7 +8,7 @@ from sspx.errors import ArgumentError
 from sspx.inputs.pyramid import OUTSIDE
 from sspx.regions.connectivity import fill_unlabelled
 from sspx.regions.merging import colour_cost, merge, relabel
-from sspx.regions.statistics import region_graph
+from sspx.regions.scanning import region_graph
 from sspx.regions.volume_statistics import volume_graph
 from sspx.request import Request
 
@@ -34,7 +34,7 @@ def merge_surplus(request: Request, labels: np.ndarray, count: int, height: int)
         rows = labels
         if height < level.shape[0]:
             rows = np.pad(labels[: height + 1], ((0, 1), (0, 0)), constant_values=OUTSIDE)
-        graph = region_graph(level.planes[:, 1 : height + 1, 1:-1], rows, count, None, workers=workers)
+        graph = region_graph(level.planes, rows, count, None, workers=workers)
     mapping = merge(graph, request.n_segments, partial(colour_cost, ndim=labels.ndim))[1]
     relabel(labels, mapping, workers)
     return mapping

@@ -9,7 +9,7 @@ from sspx.edges import as_edges, edge_map
 from sspx.errors import ArgumentError
 from sspx.inputs import gate
 from sspx.inputs.labelled import as_labelled_image, as_spacing
-from sspx.regions import statistics
+from sspx.regions import scanning, statistics
 from sspx.regions.volume_statistics import volume_graph
 from sspx.summaries import summarise
 
@@ -83,15 +83,15 @@ def measure_regions(
     """
     array, indices, label = as_labelled_image(image, labels, mask, channel_axis)
     sizes, strength = as_spacing(spacing, indices.ndim), _edge_strength(array, indices, edges)
-    values, box = np.moveaxis(array, -1, 0), statistics.empty_boxes(len(label), indices.shape)
+    values, box = np.moveaxis(array, -1, 0), scanning.empty_boxes(len(label), indices.shape)
     if indices.ndim == 3:
         found = volume_graph(values, indices, len(label), strength, spacing=sizes, boxes=box)
         box = box.take([4, 0, 1, 5, 2, 3], axis=1)
     else:
-        values = values.astype(statistics.working_type(values.dtype), copy=False).view()
+        values = values.astype(scanning.working_type(values.dtype), copy=False).view()
         values.flags.writeable = False  # one compiled version, whatever the user's flag
         bordered = np.pad(indices, 1, constant_values=-1)
-        found = statistics.region_graph(values, bordered, len(label), strength, spacing=sizes, boxes=box)
+        found = scanning.region_graph(values, bordered, len(label), strength, spacing=sizes, boxes=box)
 
     order = np.lexsort(found.pairs.T[::-1])
     borders, area = found.borders[order], found.regions[:, statistics.AREA, None]

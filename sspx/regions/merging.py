@@ -24,7 +24,7 @@ def merge(
     mapping = np.arange(len(graph.regions), dtype=np.int32)
     while len(graph.regions) > n_segments and len(graph.pairs):
         graph, round_mapping = merge_round(graph, n_segments, cost(graph))
-        mapping = round_mapping[mapping]
+        _relabel(mapping, round_mapping)
     return graph, mapping
 
 
@@ -52,7 +52,7 @@ def colour_cost(graph: RegionGraph, ndim: int = 2) -> np.ndarray:
 
 def relabel(labels: np.ndarray, mapping: np.ndarray, workers: int = 1) -> None:
     """Replace each label that is not negative by ``mapping[label]``, in place."""
-    bands = parallel.bands((len(labels), labels[0].size))
+    bands = parallel.bands(labels.shape)
     tasks = [(labels[top:bottom].reshape(-1), mapping) for top, bottom in bands]
     parallel.run(_relabel, tasks, workers)
 

@@ -13,7 +13,7 @@ from sspx.compiling import kernel
 from sspx.errors import ArgumentError
 from sspx.inputs import gate
 from sspx.inputs.labelled import as_labelled_image
-from sspx.regions.statistics import working_type
+from sspx.regions.scanning import working_type
 
 Reduction = Literal["mean", "sum", "max", "min", "std", "median", "majority"]
 

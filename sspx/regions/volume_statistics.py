@@ -4,7 +4,7 @@ import numpy as np
 
 from sspx import parallel
 from sspx.compiling import kernel, u32
-from sspx.regions import statistics
+from sspx.regions import scanning, statistics
 from sspx.regions.statistics import CONTRAST_SUM, FRAME_LENGTH, LENGTH, SLICE_SUM, STRENGTH_SUM, RegionGraph
 
 _BORDERS_PER_REGION = 8  # a cell of a foam has about fifteen neighbours
@@ -25,12 +25,12 @@ def volume_graph(
     The arrays may have any type and strides, since only a slice at a time is copied. Lengths are areas of faces.
     """
     channels, depth, height, width = values.shape
-    between, below, beside = statistics.face_sizes(spacing)
+    between, below, beside = scanning.face_sizes(spacing)
     boxes = np.empty((0, 6), np.int32) if boxes is None else boxes
 
     def scan(front: int, back: int, graph: RegionGraph, slots: np.ndarray) -> int:
-        scratch, found = statistics.scan_scratch(channels, width), 0
-        planes: np.ndarray = np.zeros((2, channels, height, width), statistics.working_type(values.dtype))
+        scratch, found = scanning.scan_scratch(channels, width), 0
+        planes: np.ndarray = np.zeros((2, channels, height, width), scanning.working_type(values.dtype))
         strengths = np.zeros((2, 0, 0) if edges is None else (2, height, width), np.float32)
         bordered = np.full((2, height + 2, width + 2), -1, np.int32)
         for index in range(max(front - 1, 0), back + (back == depth)):  # an empty slice closes the volume
@@ -42,15 +42,13 @@ def volume_graph(
                 found = _scan_faces(planes, bordered, strengths, old, index, between, graph, slots, boxes, found)
             if front <= index < depth and found >= 0:
                 one_slice = planes[new], bordered[new], strengths[new]
-                found = statistics.scan_rows(
-                    *one_slice, 0, height, (beside, below), graph, slots, boxes, scratch, found
-                )
+                found = scanning.scan_rows(*one_slice, 0, height, (beside, below), graph, slots, boxes, scratch, found)
             if found < 0:
                 break
         return found
 
     capacity = _BORDERS_PER_REGION * count
-    return statistics.scan_bands(
+    return scanning.scan_bands(
         scan, parallel.bands((depth, height * width), capacity), count, channels, capacity, workers
     )
 

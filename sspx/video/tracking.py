@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Iterator
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
@@ -16,7 +17,8 @@ from sspx.inputs.colour import content_range, full_size_level
 from sspx.inputs.pyramid import LAB_STEP, Level
 from sspx.regions.exact_count import enforce_count
 from sspx.regions.merging import relabel
-from sspx.regions.statistics import RegionGraph, region_graph
+from sspx.regions.scanning import region_graph
+from sspx.regions.statistics import RegionGraph
 from sspx.request import COMPACTNESS, Request, make_request
 from sspx.video.flow import UNMATCHED, estimate_motion, warp_labels
 from sspx.video.resegmenting import Warped, resegment
@@ -132,7 +134,7 @@ def _segment_frame(
         np.maximum.at(inherited, mapping[: len(parent)], parent)
         if working is not labels:
             relabel(working, mapping)
-        parent, graph = inherited, region_graph(prepared.levels[-1].planes[:, 1:-1, 1:-1], working, n, None)
+        parent, graph = inherited, region_graph(prepared.levels[-1].planes, working, n, None)
 
     new = parent == UNMATCHED
     track_ids, motion, remainder = next_id + np.cumsum(new) - 1, np.zeros((n, 2)), np.zeros((n, 2))
@@ -153,7 +155,7 @@ def _warp(request: Request, prepared: Preprocessed, tracks: _Tracks) -> tuple[Wa
     now = prepared.levels[-1]
     # Converted again, so that both frames share a scale and principal components.
     previous = full_size_level(tracks.frame, tracks.mask, request.conversion, request.workers)
-    previous = previous._replace(mask=request.level.mask)  # the mask decides how many levels a pyramid has
+    previous = replace(previous, mask=request.level.mask)  # the mask decides how many levels a pyramid has
     before = pyramid.build(previous, _COARSEST_AREA, request.workers)[len(prepared.levels) - 1 :]
     after = pyramid.build(now, _COARSEST_AREA, request.workers)
     motion = estimate_motion(before[: len(after)], after, tracks.labels, tracks.graph, tracks.motion)

@@ -43,10 +43,10 @@ def test_at_a_high_count_a_mask_brings_no_pass_over_the_whole_image_and_costs_no
     mask[1, 1] = mask[298, 3] = True
     monkeypatch.setattr(grid, "grow", lambda *_: pytest.fail("cells were grown by marching"))
     monkeypatch.setattr(
-        exact_count, "region_graph", lambda v, *rest, **options: measured.append(v) or region_graph(v, *rest, **options)
+        exact_count, "region_graph", lambda *args, **options: measured.append(args[1]) or region_graph(*args, **options)
     )
     labels = sspx.segment(PHOTO, round(6000 * mask.mean()), method="flic", mask=mask)
     naive.assert_exact(labels, round(6000 * mask.mean()), mask)
-    assert sum(values.shape[1] for values in measured) < len(mask) / 4
+    assert sum(map(len, measured)) < len(mask) / 4
     unmasked = np.where(mask, sspx.segment(PHOTO, 6000, method="flic"), -1)
     assert sspx.metrics.explained_variation(PHOTO, labels) > sspx.metrics.explained_variation(PHOTO, unmasked) - 0.005

@@ -6,7 +6,7 @@ from naive import bordered
 
 from sspx.geodesic import centres, merge_cost
 from sspx.inputs import pyramid
-from sspx.regions import statistics
+from sspx.regions import scanning
 
 
 def test_relocation_is_equation_17():
@@ -26,13 +26,28 @@ def test_the_merge_network_is_two_matrix_products():
     assert np.allclose(network.probability(inputs), 1 / (1 + np.exp(-logits)), atol=1e-5)
 
 
+def test_the_cost_of_a_border_is_its_size_times_its_probability():
+    rng, network = np.random.default_rng(0), merge_cost.load_network("gradient")
+    planes, labels = (
+        rng.integers(0, 3000, (3, 40, 40), np.int16),
+        np.arange(400).reshape(20, 20).repeat(2, 0).repeat(2, 1),
+    )
+    graph = scanning.region_graph(planes, bordered(labels), 400, rng.random((40, 40), np.float32))
+    table, size = merge_cost.border_features(merge_cost.summarise(graph), graph.pairs, graph.borders)
+    features = merge_cost.BorderFeatures(*table)
+    ward = merge_cost._WARD * (features.lightness_step**2 + features.chroma_step**2)
+    probability = network.probability(np.log(table)) + ward + merge_cost._MIN_PROBABILITY
+    expected = size * probability * features.small_perimeter_share**-merge_cost._ROUNDNESS
+    assert np.allclose(network.cost(graph), expected, rtol=1e-3)
+
+
 def test_each_feature_of_a_border_is_what_its_name_says():
     labels = np.repeat([[0, 0, 1, 1, 1, 1, 1]], 4, axis=0)
     lab = np.array([[30, 10, 0], [60, 0, 20]])[labels].transpose(2, 0, 1)
     lab[0, :2, 2:] += 6  # so the large region has a mean lightness of 63 and a deviation of 3
     strength = np.where(labels, 0.5, 0.1).astype(np.float32)
     planes = np.pad(lab / pyramid.LAB_STEP, ((0, 0), (1, 1), (1, 1))).astype(np.int16)[:, 1:-1, 1:-1]
-    graph = statistics.region_graph(planes, bordered(labels), 2, strength)
+    graph = scanning.region_graph(planes, bordered(labels), 2, strength)
     table, size = merge_cost.border_features(merge_cost.summarise(graph), graph.pairs, graph.borders)
     chroma = np.hypot(10, 20) + 4
     assert merge_cost.BorderFeatures(*table[:, 0])._asdict() == pytest.approx(

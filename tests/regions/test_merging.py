@@ -11,7 +11,7 @@ from samples import CROP, rngs
 from skimage import measure
 
 import sspx
-from sspx.regions import components, connectivity, merging, statistics
+from sspx.regions import components, connectivity, merging, scanning
 from sspx.request import make_request
 
 
@@ -35,14 +35,11 @@ def test_components_are_scikit_images(rng):
 
 @given(st.integers(1, 59))
 def test_merged_sums_are_those_of_the_merged_labels(count):
-    labels, values = (
-        bordered(sspx.segment(CROP, 60, method="flic")),
-        make_request(CROP, 1).level.planes[:, 1:-1, 1:-1],
-    )
-    graph, mapping = merging.merge(statistics.region_graph(values, labels, 60, None), count, merging.colour_cost)
+    labels, values = bordered(sspx.segment(CROP, 60, method="flic")), make_request(CROP, 1).level.planes
+    graph, mapping = merging.merge(scanning.region_graph(values, labels, 60, None), count, merging.colour_cost)
     merging.relabel(labels, mapping)
     naive.assert_exact(labels[1:-1, 1:-1], count)
-    again = statistics.region_graph(values, labels, count, None)
+    again = scanning.region_graph(values[:, 1:-1, 1:-1], labels, count, None)
     assert np.allclose(graph.regions, again.regions)
     assert np.allclose(*(t.borders[np.lexsort(t.pairs.T)] for t in (graph, again)))
 
@@ -50,8 +47,6 @@ def test_merged_sums_are_those_of_the_merged_labels(count):
 def test_specks_on_one_background_merge_in_few_rounds():
     labels, rounds = np.zeros((120, 120), int), []
     labels[1::3, 1::3] = 1 + np.arange(1600).reshape(40, 40)
-    graph = statistics.region_graph(
-        make_request(labels * 0, 1).level.planes[:, 1:-1, 1:-1], bordered(labels), 1601, None
-    )
+    graph = scanning.region_graph(make_request(labels * 0, 1).level.planes, bordered(labels), 1601, None)
     merging.merge(graph, 2, lambda graph: rounds.append(1) or merging.colour_cost(graph))
     assert len(rounds) < 15

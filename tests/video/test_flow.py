@@ -9,7 +9,7 @@ from scipy import ndimage
 from skimage import data
 
 from sspx.inputs import pyramid
-from sspx.regions.statistics import region_graph
+from sspx.regions.scanning import region_graph
 from sspx.request import make_request
 from sspx.video import flow
 
@@ -59,7 +59,7 @@ def test_known_motion_is_found(left, right):
     frames = scene, np.hstack([moved[0][:, :128], moved[1][:, 128:]])
     before, after = (pyramid.build(level_of(frame), 400) for frame in frames)
     labels = naive.bordered(np.arange(48).reshape(6, 8).repeat(32, 0).repeat(32, 1))
-    graph = region_graph(before[0].planes[:, 1:-1, 1:-1], labels, 48, None)
+    graph = region_graph(before[0].planes, labels, 48, None)
     motion = flow.estimate_motion(before, after, labels, graph, np.zeros((48, 2)))
     errors = np.linalg.norm(motion - np.tile([left] * 4 + [right] * 4, (6, 1)), axis=1)
     assert np.median(errors) < 0.15
