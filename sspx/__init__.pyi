@@ -27,6 +27,7 @@ from .geodesic.paper import GeodesicPaper as GeodesicPaper
 from .inputs.colour import content_range as content_range
 from .inputs.colour import to_lab as to_lab
 from .inputs.gate import MAX_PIXELS as MAX_PIXELS
+from .inputs.gate import ChannelAxis as ChannelAxis
 from .inputs.gate import as_image as as_image
 from .inputs.gate import as_labels as as_labels
 from .inputs.gate import as_mask as as_mask
@@ -39,6 +40,7 @@ from .polygons.polygon import assemble_polygons as assemble_polygons
 from .polygons.simplification import as_tolerance as as_tolerance
 from .polygons.tracing import trace_polygons as trace_polygons
 from .propagation.labelling import propagate as propagate
+from .properties import cached_property as cached_property
 from .regions.graph import adjacency_graph as adjacency_graph
 from .regions.measure import Regions as Regions
 from .regions.measure import measure_regions as measure_regions
