@@ -13,6 +13,13 @@ settings.load_profile("sspx")
 
 
 @pytest.fixture
+def few_tokens(monkeypatch):
+    """DINOv2 looks at a fifth as many patches. That is far quicker, and enough where its accuracy is not tested."""
+    for name in ("dinov2.analysis.WHOLE_TOKENS", "dinov2.analysis.CLOSE_TOKENS", "attention.N_TOKENS"):
+        monkeypatch.setattr(f"sspx.apps.saliency.{name}", 200)
+
+
+@pytest.fixture
 def offline(monkeypatch):
     """A process that has not loaded DINOv2's weights, on a machine that cannot download them."""
     from sspx.apps import saliency

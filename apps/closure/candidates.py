@@ -3,6 +3,7 @@
 import numpy as np
 
 from sspx.apps.closure.cuts import INSIDE, Problem, nested_sets
+from sspx.apps.closure.flows import connected_pieces
 from sspx.apps.closure.gaps import GAP_POWER
 
 BACKGROUND_COST = 30.0  # the gap, in image sides, that a whole image of background adds; lower trusts the edges more
@@ -34,23 +35,15 @@ def cut_figures(problems: list[Problem], hints: np.ndarray, saliency: np.ndarray
     """
     cuts = distinct(np.vstack(nested_sets(problems, hints)))
     if (hints == INSIDE).any():
-        piece = _pieces(cuts | (saliency > 0.5), problems[0].pairs)
+        piece = connected_pieces(cuts | (saliency > 0.5), problems[0].pairs)
         return distinct(cuts & np.isin(piece, piece[:, hints == INSIDE]))
-    piece = _pieces(cuts, problems[0].pairs)
+    piece = connected_pieces(cuts, problems[0].pairs)
     size = np.bincount(piece.ravel(), (cuts * problems[0].area).ravel())[piece]
     large = cuts & (size >= LEAST_PIECE * size.max(1, keepdims=True, initial=0))
     names, first = np.unique(piece[large], return_index=True)
     return distinct(np.vstack([piece[np.nonzero(large)[0][first]] == names[:, None], large, cuts]))
 
 
-def _pieces(sets: np.ndarray, pairs: np.ndarray) -> np.ndarray:
-    """Number the connected pieces of all sets at once. A node out of a set is a piece by itself."""
-    from scipy.sparse import csgraph, csr_array
-
-    which, border = np.nonzero(sets[:, pairs[0]] & sets[:, pairs[1]])
-    links = csr_array((np.ones(len(which)), tuple(pairs[:, border] + which * sets.shape[1])), (sets.size, sets.size))
-    return csgraph.connected_components(links, directed=False)[1].reshape(sets.shape)
-
-
 def distinct(sets: np.ndarray) -> np.ndarray:
+    """The rows without repeats, in order of first appearance."""
     return sets[list({row.tobytes(): k for k, row in enumerate(sets)}.values())]

@@ -6,11 +6,11 @@ from typing import NamedTuple
 import numpy as np
 
 from sspx import serial_blas
+from sspx.apps.closure.flows import Network, minimum_cut
 
 INSIDE, FREE, OUTSIDE = 0, 1, 2  # what hints say of a node, in the order in which nodes join the figure
-TOTAL_CAPACITY = 2**30  # SciPy's flows are 32-bit integers; cuts are exact up to this rounding
 MAX_ENTRIES = 70_000  # solutions × nodes returned for one problem: time and memory against finer steps
-LEAST_GAIN = 1e-9  # of a group's capacity: a split that gains less is a tie
+LEAST_GAIN = 1e-9  # of a group's total unary weight: a split that gains less is a tie
 
 
 class Problem(NamedTuple):
@@ -52,8 +52,9 @@ def nested_sets(problems: Sequence[Problem], hints: np.ndarray) -> list[np.ndarr
     )
     group = np.concatenate([hints + 3 * k for k in range(len(problems))])
     unsettled = np.tile(hints == FREE, len(problems))
+    network = Network.of(joint.pairs, len(group))
     while unsettled.any():
-        early, unsettled = _split_groups(joint, group, unsettled)
+        early, unsettled = _split_groups(joint, network, group, unsettled)
         group = np.unique(2 * group + (unsettled & ~early), return_inverse=True)[1]
     orders, most = group.reshape(-1, n), max(MAX_ENTRIES // n, 12)
     return [order <= _spread(np.unique(order[hints != OUTSIDE]), most)[:, None] for order in orders]
@@ -63,12 +64,14 @@ def _spread(values: np.ndarray, most: int) -> np.ndarray:
     return values[np.linspace(0, len(values) - 1, min(len(values), most)).round().astype(int)]
 
 
-def _split_groups(problem: Problem, group: np.ndarray, unsettled: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+def _split_groups(
+    problem: Problem, network: Network, group: np.ndarray, unsettled: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
     """Which nodes join before the rest of their group, and which are in a group that splits."""
-    n, (i, j) = len(group), problem.pairs
+    n, n_groups, (i, j) = len(group), group.max() + 1, problem.pairs
 
     def group_sum(values: np.ndarray, nodes: np.ndarray | slice = slice(None)) -> np.ndarray:
-        return np.bincount(group[nodes], values, group.max() + 1)[group]
+        return np.bincount(group[nodes], values, n_groups)[group]
 
     # Earlier groups are part of the source and later ones of the sink, so borders with them become the node's own.
     opened = problem.gap * np.sign(group[j] - group[i])
@@ -77,26 +80,7 @@ def _split_groups(problem: Problem, group: np.ndarray, unsettled: np.ndarray) ->
     unsettled = unsettled & (area > 0)
     unary = np.where(unsettled, own - problem.area * group_sum(own) / np.where(unsettled, area, 1), 0)
 
-    within = (group[i] == group[j]) & unsettled[i]
-    i, j, gap = i[within], j[within], problem.gap[within]
-    capacity = np.maximum(group_sum(np.abs(unary)), 1e-200)
-    scale = TOTAL_CAPACITY / (len(np.unique(group[unsettled])) + 1) / capacity
-    early = _source_side(unary * scale, i, j, np.minimum(gap, capacity[i]) * scale[i])
+    gap = problem.gap * ((group[i] == group[j]) & unsettled[i])
+    early = minimum_cut(network, unary, gap)
     energy = group_sum(unary * early) + group_sum(gap * (early[i] != early[j]), i)
-    return early, unsettled & (energy < -LEAST_GAIN * capacity) & (group_sum(~early) > 0)
-
-
-def _source_side(unary: np.ndarray, i: np.ndarray, j: np.ndarray, gap: np.ndarray) -> np.ndarray:
-    """The smallest x that minimises Σ unary_i x_i + Σ gap_ij |x_i − x_j|."""
-    from scipy.sparse import csgraph, csr_array
-
-    source, sink = len(unary), len(unary) + 1
-    gaining, losing = np.flatnonzero(unary < 0), np.flatnonzero(unary > 0)
-    tails = np.concatenate([i, j, np.full(len(gaining), source), losing], dtype=np.int32)
-    heads = np.concatenate([j, i, gaining, np.full(len(losing), sink)], dtype=np.int32)
-    capacities = np.rint(np.concatenate([gap, gap, -unary[gaining], unary[losing]])).astype(np.int32)
-    network = csr_array((capacities, (tails, heads)), shape=(sink + 1, sink + 1))
-    residual = network - csgraph.maximum_flow(network, source, sink).flow
-    reached = np.zeros(sink + 1, bool)
-    reached[csgraph.breadth_first_order(residual, source, return_predecessors=False)] = True
-    return reached[:source]
+    return early, unsettled & (energy < -LEAST_GAIN * group_sum(np.abs(unary))) & (group_sum(~early) > 0)

@@ -1,14 +1,14 @@
 """All that closure knows of one picture before any cut: the model's analysis, and the key of a plain backdrop."""
 
 from dataclasses import dataclass, replace
-from functools import cached_property
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 import sspx
 from sspx.apps.closure.hints import Hints
 from sspx.apps.closure.outline.keying import Key, find_key
-from sspx.apps.saliency import Analysis, Box, Estimate, Scene, analyse, sample
+from sspx.apps.saliency import Analysis, Box, Estimate, Picture, Scene, analyse, sample
 
 
 @dataclass(frozen=True, eq=False)
@@ -20,8 +20,8 @@ class Evidence:
     visible: np.ndarray | None  # at the working size
 
     @classmethod
-    def gather(cls, analysis: Analysis) -> "Evidence":
-        visible = analysis.picture.visible
+    def gather(cls, picture: Picture, model: str | None, edges: str | ArrayLike = "learned") -> "Evidence":
+        analysis, visible = analyse(picture, model=model, edges=edges), picture.visible
         if visible is not None:
             visible = sspx.resize(visible * np.uint8(255), analysis.shape) > 0
         return cls(analysis, find_key(analysis), visible)
@@ -39,13 +39,13 @@ class Evidence:
         labels = labels if self.visible is None else np.where(self.visible, labels, -1)
         return scene.relabelled(sspx.as_labels(labels)[0])
 
-    @cached_property
+    @sspx.cached_property
     def automatic(self) -> Estimate:
         """The subject, with no hints."""
         estimate = self.analysis.automatic
         return self._shown(estimate if self.key is None else self.key.corrected(estimate, whole_subject=True))
 
-    @cached_property
+    @sspx.cached_property
     def second_opinion(self) -> np.ndarray | None:
         """The light model's saliency, beside another model's. It errs in other ways, so it varies the figures."""
         if self.analysis.model == "light" or self.key is not None:

@@ -10,14 +10,16 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 import sspx
+from sspx import ChannelAxis
 from sspx.apps.closure import candidates, ranking
 from sspx.apps.closure.clicks import follow_hints
 from sspx.apps.closure.cuts import FREE, INSIDE, OUTSIDE
+from sspx.apps.closure.evidence import Evidence
 from sspx.apps.closure.figure import Figure
-from sspx.apps.closure.gaps import gap_graph, read_graph, superpixels_of
+from sspx.apps.closure.gaps import GraphArrays, Superpixels, read_graph
 from sspx.apps.closure.hints import Hints, as_hints
-from sspx.apps.closure.outline.painting import Painter
-from sspx.apps.saliency import ChannelAxis, Picture, as_picture
+from sspx.apps.closure.outline.painting import Guide, Painter
+from sspx.apps.saliency import Box, Picture, as_picture
 
 if TYPE_CHECKING:
     import networkx as nx
@@ -47,9 +49,9 @@ def extract(
 ) -> list[Figure]:
     """Outline the foreground of an image.
 
-    This calls `gap_graph` and then `solve`; see those for the options. Given a box and no arrays of your own, it looks
-    only at the box and its surroundings, so that a small object in a large photograph gets all the superpixels. With
-    ``method="paper"`` the default model is the light one, whose few superpixels suit the published cost.
+    This does what `gap_graph` and then `solve` do; see those for the options. Given a box and no arrays of your own,
+    it looks only at the box and its surroundings, so that a small object in a large photograph gets all the
+    superpixels. With ``method="paper"`` the default model is the light one, whose few superpixels suit that cost.
 
     Parameters
     ----------
@@ -71,12 +73,11 @@ def extract(
     hints = as_hints(picture, inside, outside, box)
     if model is None and method == "paper":
         model = "light"
-    if labels is not None or saliency is not None or not isinstance(edges, str) or box is None:
-        graph = gap_graph(picture, labels, model=model, edges=edges, saliency=saliency)
-        return _solve(graph, n_figures, method, hints, refine)
-    window = hints.box.grown(BOX_MARGIN * np.array(hints.box.shape) + 4, hints.shape)
-    graph = gap_graph(picture.cropped(window), model=model, edges=edges)
-    figures = _solve(graph, n_figures, method, hints.cropped(window), refine)
+    window = Box.whole(hints.shape)
+    if hints.has_box and labels is None and saliency is None and isinstance(edges, str):
+        window = hints.box.grown(BOX_MARGIN * np.array(hints.box.shape) + 4, hints.shape)
+    superpixels = Superpixels.of(Evidence.gather(picture.cropped(window), model, edges), labels)
+    figures = find_figures(GraphArrays.of(superpixels, saliency), hints.cropped(window), n_figures, method, refine)
     return [replace(figure, shape=hints.shape, _window=window) for figure in figures]
 
 
@@ -114,20 +115,22 @@ def solve(
 
     Examples
     --------
+    >>> from sspx.apps.closure import gap_graph
     >>> graph = gap_graph(np.pad(np.ones((20, 20)), 20))
     >>> mask = solve(graph, inside=[(30, 30)], outside=[(5, 5)])[0].mask
     >>> int(mask.sum())
     400
     """
     _check_options(n_figures, method)
-    picture = superpixels_of(graph).evidence.analysis.picture
-    return _solve(graph, n_figures, method, as_hints(picture, inside, outside, box), refine)
+    arrays = read_graph(graph)
+    hints = as_hints(arrays.superpixels.evidence.analysis.picture, inside, outside, box)
+    return find_figures(arrays, hints, n_figures, method, refine)
 
 
-def _solve(graph: nx.Graph, n_figures: int, method: str, hints: Hints, refine: bool) -> list[Figure]:
-    superpixels = superpixels_of(graph)
+def find_figures(graph: GraphArrays, hints: Hints, n_figures: int, method: str, refine: bool) -> list[Figure]:
+    """`solve`, once its arguments are checked: cut, rank, and paint the best."""
+    superpixels, rows, problem, saliency, length = graph
     evidence, model = superpixels.evidence, superpixels.evidence.analysis.model
-    problem, rows, saliency, length = read_graph(graph)
     if evidence.analysis.picture.is_flat:
         return _no_figure("the image is flat")
     inside, outside = hints.on_superpixels(superpixels.labels, len(superpixels.names))
@@ -137,8 +140,9 @@ def _solve(graph: nx.Graph, n_figures: int, method: str, hints: Hints, refine: b
 
     # A saliency that the user has set stands; the model's own is revised in the light of the hints.
     estimate = follow_hints(evidence, hints.scaled(evidence.analysis.shape))
-    untouched = saliency == graph.graph["automatic_saliency"][rows]
-    hypotheses = np.where(untouched, superpixels.hypotheses(estimate)[:, rows], saliency)
+    own_hypotheses = superpixels.hypotheses(estimate)
+    untouched = saliency == superpixels.automatic_saliency[rows]
+    hypotheses = np.where(untouched, own_hypotheses[:, rows], saliency)
     if method == "paper":
         ranked = ranking.by_cost(candidates.cut_figures([problem], fixed, hypotheses[0]), problem)
     else:
@@ -147,12 +151,14 @@ def _solve(graph: nx.Graph, n_figures: int, method: str, hints: Hints, refine: b
             varied = np.vstack([varied, np.where(untouched, superpixels.pool(evidence.second_opinion)[rows], saliency)])
         ranked = ranking.by_merit(candidates.supported(problem, length, hypotheses[0]), fixed, varied)
 
-    painter = Painter(superpixels, hints, inside & outside, estimate.chance, refine, method == "salient")
+    guide = Guide(estimate.chance > 0.5, own_hypotheses[0] > 0.5) if method == "salient" else None
+    painter = Painter(superpixels, hints, inside & outside, guide, refine)
     figures: list[Figure] = []
+    indecision = ranking.indecision(estimate.chance)
     for chosen in ranked:
         if (sketch := painter.sketch(rows[chosen])).any():
-            marks = ranking.marks(chosen, problem, hypotheses, estimate.chance, model)
-            figures.append(Figure.of(superpixels.names[rows[chosen]], marks, sketch, painter.finisher))
+            measures = ranking.measure(chosen, problem, hypotheses, indecision, model)
+            figures.append(Figure.of(superpixels.names[rows[chosen]], measures, sketch, painter.finisher))
         if len(figures) == n_figures:
             break
     return figures or _no_figure("the hints leave no pixels")

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from collections.abc import Callable
 from dataclasses import dataclass, field
-from functools import cached_property
 
 import imagecodecs
 import numpy as np
@@ -15,7 +14,7 @@ from sspx import Polygon
 from sspx.apps.closure.outline.finishing import Finisher
 from sspx.apps.closure.outline.patching import as_alpha
 from sspx.apps.closure.outline.polygons import OPAQUE, trace_polygons
-from sspx.apps.closure.ranking import Marks
+from sspx.apps.closure.ranking import Measures
 from sspx.apps.saliency import Box, fit_shape
 
 PREVIEW_PIXELS = 200_000  # of a figure in a notebook or on a contact sheet
@@ -59,13 +58,13 @@ class Figure:
         return bytes(imagecodecs.png_encode(self.preview(fit_shape(self.shape, PREVIEW_PIXELS))))
 
     @classmethod
-    def of(cls, superpixels: np.ndarray, marks: Marks, sketch: np.ndarray, finisher: Finisher) -> Figure:
+    def of(cls, superpixels: np.ndarray, measures: Measures, sketch: np.ndarray, finisher: Finisher) -> Figure:
         shape = finisher.hints.shape
-        return cls(superpixels, *marks, shape, Box.whole(shape), sketch, finisher.finish)
+        return cls(superpixels, *measures, shape, Box.whole(shape), sketch, finisher.finish)
 
     @classmethod
     def from_alpha(cls, alpha: ArrayLike) -> Figure:
-        """A boolean mask or a uint8 opacity of your own, as a figure for the exports.
+        """A mask (booleans, or 0 and 1) or a uint8 opacity of your own, as a figure for the exports.
 
         It has no superpixels and no cost, and its score and confidence are 1.
 
@@ -78,7 +77,7 @@ class Figure:
         rows, cols = checked.shape
         return cls(np.zeros(0, np.intp), 0.0, 1.0, 1.0, (rows, cols), Box.whole((rows, cols)), checked, np.asarray)
 
-    @cached_property
+    @sspx.cached_property
     def alpha(self) -> np.ndarray:
         """(H, W) uint8: how much of each pixel the figure covers, from 0 to 255."""
         return _placed(self._finish(self._sketch), self._window, self.shape)
@@ -88,12 +87,12 @@ class Figure:
         window = self._window.scaled(self.shape, shape)
         return _placed(sspx.resize(self._sketch, window.shape), window, shape)
 
-    @cached_property
+    @sspx.cached_property
     def mask(self) -> np.ndarray:
         """(H, W) bool: the pixels that are at least half covered."""
         return self.alpha >= OPAQUE
 
-    @cached_property
+    @sspx.cached_property
     def polygons(self) -> list[Polygon]:
         """The pieces of the mask with their holes, to a fraction of a pixel, the largest first."""
         return trace_polygons(self.alpha)

@@ -3,15 +3,16 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 import sspx
+from sspx import ChannelAxis
 from sspx.apps.closure.cuts import Problem
 from sspx.apps.closure.evidence import Evidence
-from sspx.apps.saliency import ChannelAxis, Estimate, Picture, Scene, analyse, as_picture, sample
+from sspx.apps.saliency import Estimate, Picture, Scene, as_picture, sample
 
 if TYPE_CHECKING:
     import networkx as nx
@@ -40,16 +41,46 @@ class Superpixels:
         names = np.arange(len(regions.area)) if names is None else names
         return cls(evidence, scene.labels, names, regions.centroid, problem, regions.border_length)
 
-    def pool(self, plane: np.ndarray) -> np.ndarray:
-        """The mean of a map of any size on each superpixel. One too small for the map takes the value at its centre."""
-        labels, n = sample(self.labels, plane.shape).ravel() + 1, len(self.names)
-        sums, counts = (np.bincount(labels, weights, n + 1)[1:] for weights in (plane.ravel(), None))
-        centres = ((self.centroids + 0.5) * plane.shape / self.labels.shape).astype(np.intp)
-        return np.where(counts > 0, sums / np.maximum(counts, 1), plane[tuple(centres.T)]).clip(0, 1)
+    def pool(self, planes: np.ndarray) -> np.ndarray:
+        """The mean on each superpixel of a map of any size, or of each in a stack.
+
+        A superpixel that is too small for the map takes the value at its centre.
+        """
+        shape, n = planes.shape[-2:], len(self.names)
+        labels = np.add(sample(self.labels, shape).ravel(), 1, dtype=np.intp)
+        counts = np.bincount(labels, minlength=n + 1)[1:]
+        sums = [np.bincount(labels, plane, n + 1)[1:] for plane in planes.reshape(-1, len(labels))]
+        rows, cols = ((self.centroids + 0.5) * shape / self.labels.shape).astype(np.intp).T
+        means = np.reshape(sums, (*planes.shape[:-2], n)) / np.maximum(counts, 1)
+        return np.where(counts > 0, means, planes[..., rows, cols]).clip(0, 1)
 
     def hypotheses(self, estimate: Estimate) -> np.ndarray:
         """(hypotheses, rows): an estimate's saliency, and then each of its alternatives'."""
-        return np.array([self.pool(plane) for plane in (estimate.chance, *estimate.alternatives)])
+        first = self.automatic_saliency if estimate is self.evidence.automatic else self.pool(estimate.chance)
+        return np.vstack([first, self.pool(estimate.alternatives)])
+
+    @sspx.cached_property
+    def automatic_saliency(self) -> np.ndarray:
+        """The model's saliency of each row, with no hints."""
+        return self.pool(self.evidence.automatic.chance)
+
+
+class GraphArrays(NamedTuple):
+    """A gap graph as `solve` reads it: the nodes that the user has kept, with any changes to their numbers."""
+
+    superpixels: Superpixels
+    rows: np.ndarray  # of each node in `superpixels`
+    problem: Problem
+    saliency: np.ndarray
+    border_length: np.ndarray
+
+    @classmethod
+    def of(cls, superpixels: Superpixels, saliency: ArrayLike | None = None) -> GraphArrays:
+        """The whole graph, with the user's own saliency map unless that is missing or constant."""
+        chance = superpixels.automatic_saliency
+        if saliency is not None and (given := sspx.as_map(saliency, superpixels.labels.shape, "saliency")).any():
+            chance = superpixels.pool(given)
+        return cls(superpixels, np.arange(len(chance)), superpixels.problem, chance, superpixels.border_length)
 
 
 def gap_graph(
@@ -93,24 +124,14 @@ def gap_graph(
     >>> graph.nodes[7]["area"], graph.edges[0, 7]["length"], graph.edges[0, 7]["gap"] < 20
     (400.0, 80.0, True)
     """
-    analysis = analyse(as_picture(image, channel_axis), model=model, edges=edges)
-    superpixels = Superpixels.of(Evidence.gather(analysis), labels)
-    return as_graph(superpixels, labels, saliency)
-
-
-def as_graph(superpixels: Superpixels, labels: ArrayLike | None, saliency: ArrayLike | None) -> nx.Graph:
-    """The graph of some superpixels, with the user's own labels and saliency if there are any."""
     import networkx as nx
 
-    problem, names = superpixels.problem, superpixels.names
-    chance = automatic = superpixels.pool(superpixels.evidence.automatic.chance)
-    if saliency is not None and (given := sspx.as_map(saliency, superpixels.labels.shape, "saliency")).any():
-        chance = superpixels.pool(given)
+    superpixels = Superpixels.of(Evidence.gather(as_picture(image, channel_axis), model, edges), labels)
+    problem, names, chance = superpixels.problem, superpixels.names, GraphArrays.of(superpixels, saliency).saliency
     graph = nx.Graph(
         labels=superpixels.labels.copy() if labels is None else np.array(labels),
         model=superpixels.evidence.analysis.model,
         superpixels=superpixels,
-        automatic_saliency=automatic,
     )
     nodes = np.column_stack([problem.area, problem.own_gap, chance, superpixels.centroids]).tolist()
     for name, (area, frame, share, *centroid) in zip(names.tolist(), nodes, strict=True):
@@ -121,18 +142,13 @@ def as_graph(superpixels: Superpixels, labels: ArrayLike | None, saliency: Array
     return graph
 
 
-def superpixels_of(graph: nx.Graph) -> Superpixels:
-    """What `gap_graph` left on a graph."""
+def read_graph(graph: nx.Graph) -> GraphArrays:
+    """Check a gap graph, as the user left it."""
     superpixels = getattr(graph, "graph", {}).get("superpixels")
     if not isinstance(superpixels, Superpixels):
-        problem = f"is a {type(graph).__name__} that gap_graph did not make; pass what it made, or a copy"
-        raise sspx.ArgumentError("graph", problem)
-    return superpixels
-
-
-def read_graph(graph: nx.Graph) -> tuple[Problem, np.ndarray, np.ndarray, np.ndarray]:
-    """A gap graph, as the user left it: the problem, the nodes' rows and saliencies, and the borders' lengths."""
-    rows = {name: row for row, name in enumerate(superpixels_of(graph).names.tolist())}
+        fault = f"is a {type(graph).__name__} that gap_graph did not make; pass what it made, or a copy"
+        raise sspx.ArgumentError("graph", fault)
+    rows = {name: row for row, name in enumerate(superpixels.names.tolist())}
     if unknown := [node for node in graph if node not in rows]:
         raise sspx.ArgumentError("graph", f"has a node {unknown[0]!r}, which is no superpixel; remove it")
     place = {node: k for k, node in enumerate(graph)}
@@ -140,7 +156,7 @@ def read_graph(graph: nx.Graph) -> tuple[Problem, np.ndarray, np.ndarray, np.nda
     area, frame, saliency = (_column(graph.nodes(data=name), name) for name in ("area", "frame", "saliency"))
     problem = Problem(area, frame, pairs, _column(graph.edges(data="gap"), "gap"))
     length = _column(graph.edges(data="length", default=0), "length")
-    return problem, np.array([rows[node] for node in graph], np.intp), saliency, length
+    return GraphArrays(superpixels, np.array([rows[node] for node in graph], np.intp), problem, saliency, length)
 
 
 def _column(items: Any, name: str) -> np.ndarray:

@@ -16,7 +16,7 @@ DISAGREEMENT_WEIGHT = 0.07  # in the confidence: the alternatives' disagreement 
 CONFIDENCE_WEIGHTS = Path(__file__).with_name("confidence.npz")  # made by training/saliency/confidence.py
 
 
-class Marks(NamedTuple):
+class Measures(NamedTuple):
     """As `Figure` describes them."""
 
     cost: float
@@ -72,16 +72,20 @@ def by_merit(problem: Problem, hints: np.ndarray, hypotheses: np.ndarray) -> Ite
         covered = np.maximum(covered, agreement[gain.argmax()])
 
 
-def marks(chosen: np.ndarray, problem: Problem, hypotheses: np.ndarray, chance: np.ndarray, model: str) -> Marks:
-    """The marks of one figure, a boolean array over the nodes, given the saliency of each pixel too.
+def indecision(chance: np.ndarray) -> float:
+    """How near to a half a saliency map's probabilities are, for the size of its subject: 0 for a binary map."""
+    return float((chance * (1 - chance)).sum() / max(chance.sum(), 1))
 
-    The confidence is the score, lowered where the saliency hovers near a half and where the alternatives disagree. One
+
+def measure(chosen: np.ndarray, problem: Problem, hypotheses: np.ndarray, indecision: float, model: str) -> Measures:
+    """The cost, score and confidence of one figure, which is a boolean array over the nodes.
+
+    The confidence is the score, lowered by the saliency's `indecision` and where the alternatives disagree. One
     factor for each model makes its mean the true mean F on held-out pictures.
     """
     area = chosen @ problem.area
     cost = problem.gap_of(chosen[None])[0] / area if area else np.inf
     score, *agreement = expected_f(chosen[None], problem.area, hypotheses)[0]
-    hovering = (chance * (1 - chance)).sum() / max(chance.sum(), 1)
-    doubt = hovering - DISAGREEMENT_WEIGHT * np.log(max(np.mean(agreement), 1e-3))
+    doubt = indecision - DISAGREEMENT_WEIGHT * np.log(max(np.mean(agreement), 1e-3))
     confidence = score * np.exp(-doubt * sspx.load_weights(CONFIDENCE_WEIGHTS)[model])
-    return Marks(float(cost), float(score), float(confidence))
+    return Measures(float(cost), float(score), float(confidence))

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import copy
 from dataclasses import replace
+from functools import partial
 from typing import NamedTuple
 
 import imagecodecs
@@ -11,17 +12,18 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 import sspx
+from sspx import ChannelAxis
 from sspx.apps.closure import clicks, ranking
 from sspx.apps.closure.evidence import Evidence
 from sspx.apps.closure.exports.sheets import draw_figure, thumbnail
-from sspx.apps.closure.extraction import solve
+from sspx.apps.closure.extraction import find_figures
 from sspx.apps.closure.figure import Figure
-from sspx.apps.closure.gaps import Superpixels, as_graph
+from sspx.apps.closure.gaps import GraphArrays, Superpixels
 from sspx.apps.closure.hints import Hints, as_box, as_hints, as_points
 from sspx.apps.closure.outline.finishing import Finisher
 from sspx.apps.closure.outline.patching import Original, as_alpha
 from sspx.apps.closure.outline.polygons import OPAQUE
-from sspx.apps.saliency import Box, ChannelAxis, Estimate, Picture, analyse, as_picture
+from sspx.apps.saliency import Box, Estimate, Picture, as_picture
 
 
 class _Step(NamedTuple):
@@ -61,7 +63,7 @@ class Selection:
     def __init__(
         self, image: ArrayLike | Picture, *, model: str | None = None, channel_axis: ChannelAxis = "last"
     ) -> None:
-        evidence = Evidence.gather(analyse(as_picture(image, channel_axis), model=model))
+        evidence = Evidence.gather(as_picture(image, channel_axis), model)
         self._picture, self._superpixels = evidence.analysis.picture, Superpixels.of(evidence)
         self._done = [_Step(as_hints(self._picture, None, None, None), evidence, evidence.automatic, is_automatic=True)]
         self._undone: list[_Step] = []
@@ -72,7 +74,7 @@ class Selection:
 
     def _repr_png_(self) -> bytes:
         """What a notebook shows: the image, with the figure outlined."""
-        return bytes(imagecodecs.png_encode(draw_figure(thumbnail(self._picture.pixels), self.figure)))
+        return bytes(imagecodecs.png_encode(draw_figure(thumbnail(self._picture), self.figure)))
 
     @property
     def figure(self) -> Figure:
@@ -141,8 +143,7 @@ class Selection:
     def _starting_from(self, alpha: np.ndarray) -> _Step:
         if alpha.shape != self._picture.shape:
             raise sspx.ArgumentError("start", f"has shape {alpha.shape}; pass the image's, {self._picture.shape}")
-        if self._picture.visible is not None:
-            alpha *= self._picture.visible
+        self._picture.zero_hidden(alpha)
         evidence, estimate = self._done[-1].evidence, self._done[-1].estimate
         small = sspx.resize(alpha, evidence.analysis.shape)
         mask = small >= OPAQUE
@@ -176,13 +177,13 @@ class Selection:
     def _draw(self, step: _Step) -> Figure:
         superpixels, analysis, chance = self._superpixels, step.evidence.analysis, step.estimate.chance
         if step.is_automatic and not self._picture.is_flat:
-            return solve(as_graph(superpixels, None, None), n_figures=1)[0]
+            for figure in find_figures(GraphArrays.of(superpixels), step.hints, 1, "salient", refine=True):
+                return figure
         finisher, mask = Finisher(step.evidence, step.hints), (chance > 0.5) & (not step.is_automatic)
-        chosen = superpixels.pool(mask) > 0.5
-        marks = ranking.marks(
-            chosen, superpixels.problem, superpixels.hypotheses(step.estimate), chance, analysis.model
-        )
-        figure = Figure.of(superpixels.names[chosen], marks, finisher.sketch(mask, analysis.resolves_pixels), finisher)
-        if (original := step.original) is None:
+        chosen, hypotheses = superpixels.pool(mask) > 0.5, superpixels.hypotheses(step.estimate)
+        measures = ranking.measure(chosen, superpixels.problem, hypotheses, ranking.indecision(chance), analysis.model)
+        sketch = finisher.sketch(mask, analysis.resolves_pixels)
+        figure = Figure.of(superpixels.names[chosen], measures, sketch, finisher)
+        if step.original is None:
             return figure
-        return replace(figure, _finish=lambda sketch: original.patched(finisher.finish(sketch), mask, step.hints))
+        return replace(figure, _finish=partial(step.original.patched, finisher, mask))

@@ -9,7 +9,7 @@ from sspx.apps.saliency.light.cues import measure_cues
 from sspx.apps.saliency.light.network import read_subject
 from sspx.apps.saliency.markov_chains import gbvs
 from sspx.apps.saliency.models import LightModelWarning, analyse, default_model
-from sspx.apps.saliency.pictures import ChannelAxis, Picture, as_picture
+from sspx.apps.saliency.pictures import WORKING_PIXELS, Picture, as_picture
 from sspx.apps.saliency.plots import plot_weighting
 from sspx.apps.saliency.resizing import fit_shape, sample
 from sspx.apps.saliency.scene import Scene, separation, survey
@@ -19,10 +19,10 @@ from sspx.apps.saliency.weighting import STRENGTH, importance, segment
 
 __all__ = [
     "STRENGTH",
+    "WORKING_PIXELS",
     "Analysis",
     "BackboneUnavailableError",
     "Box",
-    "ChannelAxis",
     "Estimate",
     "LightModelWarning",
     "Picture",

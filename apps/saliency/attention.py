@@ -8,10 +8,11 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 import sspx
+from sspx import ChannelAxis
 from sspx.apps.saliency.dinov2.backbone import grid_for, patch_tokens
 from sspx.apps.saliency.dinov2.prompts import CELL
 from sspx.apps.saliency.models import require_photograph
-from sspx.apps.saliency.pictures import ChannelAxis, Picture, as_picture
+from sspx.apps.saliency.pictures import Picture, as_picture
 from sspx.apps.saliency.sessions import run_network
 
 FIXATION_HEAD = Path(__file__).parent / "dinov2/fixations.onnx"  # made by training/saliency/fixation_head.py
@@ -30,7 +31,8 @@ def fixations(image: ArrayLike | Picture, *, channel_axis: ChannelAxis = "last")
 
     Returns
     -------
-    (H, W) float32 array in [0, 1], in proportion to the density of fixations. A flat image gives zeros.
+    (H, W) float32 array in [0, 1], in proportion to the density of fixations. It is zero for a flat image, and where
+    the image is clear or masked.
 
     Raises
     ------
@@ -53,4 +55,4 @@ def fixations(image: ArrayLike | Picture, *, channel_axis: ChannelAxis = "last")
     log_density = run_network(FIXATION_HEAD, tokens=tokens)[0][0]
     density = sspx.as_map(np.exp(log_density - log_density.max()), picture.shape, "saliency")
     density /= density.max() or 1
-    return density if picture.visible is None else density * picture.visible
+    return picture.zero_hidden(density)

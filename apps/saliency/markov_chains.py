@@ -8,7 +8,8 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 import sspx
-from sspx.apps.saliency.pictures import ChannelAxis, Picture, as_picture
+from sspx import ChannelAxis
+from sspx.apps.saliency.pictures import Picture, as_picture
 
 # Longer sides of the feature pyramid: 1/4, 1/8 and 1/16 of the authors' images. Fixed, so resolution changes nothing.
 PYRAMID_SIDES = (200, 100, 50)
@@ -33,7 +34,7 @@ def gbvs(image: ArrayLike | Picture, *, channel_axis: ChannelAxis = "last") -> n
 
     Returns
     -------
-    (H, W) float32 array in [0, 1]. A flat image gives zeros.
+    (H, W) float32 array in [0, 1]. It is zero for a flat image, and where the image is clear or masked.
 
     Examples
     --------
@@ -45,16 +46,19 @@ def gbvs(image: ArrayLike | Picture, *, channel_axis: ChannelAxis = "last") -> n
     """
     from scipy.ndimage import gaussian_filter
 
-    image = as_picture(image, channel_axis).pixels
-    grid = _with_longer_side(image.shape, MAP_SIDE)
+    picture = as_picture(image, channel_axis)
+    grid = _with_longer_side(picture.shape, MAP_SIDE)
     far, near = (_proximity(grid, reach * sum(grid) / 2) for reach in (ACTIVATION_REACH, NORMALISATION_REACH))
     total = np.zeros(grid)
-    for feature in _features(image):
+    for feature in _features(picture.pixels):
         cells = sspx.resize(feature, grid).ravel()
         if np.ptp(cells) > LEAST_CONTRAST:
             total += normalise(activate(cells, far), near).reshape(grid)
     total = gaussian_filter(total * np.outer(*map(_fade, grid)), BLUR * MAP_SIDE)
-    return sspx.as_map(sspx.resize(total, image.shape), image.shape[:2], "saliency")
+    attention = sspx.resize(total, picture.shape).astype(np.float32, copy=False)
+    attention -= attention.min()
+    attention /= attention.max() or 1
+    return picture.zero_hidden(attention)
 
 
 def activate(feature: np.ndarray, proximity: np.ndarray) -> np.ndarray:

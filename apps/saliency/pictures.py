@@ -1,20 +1,28 @@
 """What saliency and closure look at: an 8-bit copy of an image, in which hidden pixels have one plain colour."""
 
-from typing import Literal, NamedTuple
+from __future__ import annotations
+
+from dataclasses import dataclass
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 import sspx
+from sspx import ChannelAxis
 from sspx.apps.saliency.boxes import Box
-
-ChannelAxis = int | Literal["last"]
+from sspx.apps.saliency.resizing import fit_shape
 
 OPAQUE_SHARE = 0.25  # of the non-zero values of a second or fourth channel: if so many are full, it is alpha
-SAMPLE_PIXELS = 40_000  # enough to tell that, and the mean colour
+STROKE_WIDTH = 8  # pixels, on average: thinner shapes in that channel may be alpha even if few values are full
+SAMPLE_PIXELS = 40_000  # enough to tell the mean colour
+LIGHT = 160  # a transparent image with a higher mean level is laid on black
+WORKING_PIXELS = 500_000  # the most that any model looks at
+LARGE_PIXELS = 4 * WORKING_PIXELS  # a larger picture is shrunk only once, and its other copies are made from that one
+STRIP_VALUES = 1 << 16  # converted at a time: few enough to stay in the cache
 
 
-class Picture(NamedTuple):
+@dataclass(frozen=True, eq=False)
+class Picture:
     """An image made ready by `as_picture`."""
 
     pixels: np.ndarray  # (H, W, C) uint8, without alpha
@@ -37,15 +45,33 @@ class Picture(NamedTuple):
         """Whether it is all of one colour."""
         return bool((self.pixels[0] == self.pixels[0, 0]).all() and (self.pixels == self.pixels[0]).all())
 
-    def cropped(self, box: Box) -> "Picture":
+    def cropped(self, box: Box) -> Picture:
+        if box == Box.whole(self.shape):
+            return self
         return Picture(self.pixels[box.slices], None if self.visible is None else self.visible[box.slices])
+
+    def resized(self, shape: tuple[int, ...]) -> np.ndarray:
+        """The pixels at another size. Do not change them: they may be shared."""
+        rows, cols = fit_shape(self.shape, WORKING_PIXELS)
+        is_far_smaller = self.shape[0] * self.shape[1] > LARGE_PIXELS and shape[0] <= rows and shape[1] <= cols
+        return sspx.resize(self._working_copy if is_far_smaller else self.pixels, shape)
 
     def rgb(self, shape: tuple[int, ...]) -> np.ndarray:
         """A photographic picture as three channels, at another size."""
-        return np.ascontiguousarray(np.broadcast_to(sspx.resize(self.pixels[..., :3], shape), (*shape[:2], 3)))
+        return np.ascontiguousarray(np.broadcast_to(self.resized(shape)[..., :3], (*shape[:2], 3)))
+
+    def zero_hidden(self, plane: np.ndarray) -> np.ndarray:
+        """An (H, W) array with its hidden pixels set to zero, in place."""
+        if self.visible is not None:
+            plane *= self.visible
+        return plane
+
+    @sspx.cached_property
+    def _working_copy(self) -> np.ndarray:
+        return sspx.resize(self.pixels, fit_shape(self.shape, WORKING_PIXELS))
 
 
-def as_picture(image: "ArrayLike | Picture", channel_axis: ChannelAxis = "last") -> Picture:
+def as_picture(image: ArrayLike | Picture, channel_axis: ChannelAxis = "last") -> Picture:
     """Check an image, and copy it so that pixels hidden by its alpha or its mask cannot affect a result.
 
     A transparent image is laid on white, or on black if it is light itself. The masked pixels of a NumPy masked array
@@ -70,14 +96,16 @@ def as_picture(image: "ArrayLike | Picture", channel_axis: ChannelAxis = "last")
     pixels = _as_bytes(array, visible)
     if visible is None and opacity is None:
         return Picture(pixels, None)
-    shown = pixels.reshape(-1, pixels.shape[2]) if visible is None else pixels[visible]
-    mean = shown[:: len(shown) // SAMPLE_PIXELS + 1].mean(0)
-    if opacity is not None:
-        partly = np.nonzero(opacity < 255)
-        cover = opacity[partly][:, None] / np.float32(255)
-        pixels[partly] = cover * pixels[partly] + (1 - cover) * (0 if mean.mean() > 160 else 255) + 0.5
-    if unmasked is not None:
-        pixels[~unmasked] = mean + 0.5
+    step = (pixels[..., 0].size if visible is None else np.count_nonzero(visible)) // SAMPLE_PIXELS + 1
+    some = slice(None, None, step) if visible is None else np.flatnonzero(visible)[::step]
+    mean = pixels.reshape(-1, pixels.shape[2])[some].mean(0)
+    for rows in _strips(pixels):
+        for channel, level in zip(np.moveaxis(pixels[rows], -1, 0), mean, strict=True):
+            if opacity is not None:
+                cover, behind = opacity[rows].astype(np.uint16), 0 if mean.mean() > LIGHT else 255
+                channel[:] = (cover * channel + (255 - cover) * behind + 127) // 255
+            if unmasked is not None:
+                channel[~unmasked[rows]] = level + 0.5
     return Picture(pixels, visible)
 
 
@@ -90,11 +118,21 @@ def _without_alpha(array: np.ndarray, unmasked: np.ndarray | None) -> tuple[np.n
     low, high = values.min(), values.max()
     if low == high and np.isfinite(low):
         return array[..., :-1], None
-    if not (low >= 0 and np.count_nonzero(values == high) >= OPAQUE_SHARE * np.count_nonzero(values)):
+    is_solid = np.count_nonzero(values == high) >= OPAQUE_SHARE * np.count_nonzero(values)
+    if not (low >= 0 and (is_solid or _is_line_art(array))):
         return array, None
     if last.dtype != np.uint8 or high != 255:
         last = np.ceil(np.nan_to_num(last / np.float64(high)).clip(0, 1) * 255).astype(np.uint8)
     return array[..., :-1], last
+
+
+def _is_line_art(array: np.ndarray) -> bool:
+    """Whether the last channel draws thin strokes, which are seldom fully opaque, and all else is of one colour."""
+    clear = array[..., -1] == 0
+    outline = np.count_nonzero(clear[1:] != clear[:-1]) + np.count_nonzero(clear[:, 1:] != clear[:, :-1])
+    if not 0 < 2 * np.count_nonzero(~clear) <= min(STROKE_WIDTH * outline, clear.size):
+        return False
+    return all(np.ptp(channel[clear].astype(np.float32)) == 0 for channel in np.moveaxis(array[..., :-1], -1, 0))
 
 
 def _as_bytes(array: np.ndarray, visible: np.ndarray | None) -> np.ndarray:
@@ -104,7 +142,12 @@ def _as_bytes(array: np.ndarray, visible: np.ndarray | None) -> np.ndarray:
         raise sspx.ArgumentError("image", "holds NaN or infinity; mask those pixels, as np.ma.masked_invalid does")
     pixels = np.zeros(array.shape, np.uint8)
     low, high = sspx.content_range(array, mask=visible, channel_axis=-1)
-    for channel in range(array.shape[2] if high > low else 0):
-        values = array[..., channel] if visible is None else np.where(visible, array[..., channel], low)
-        pixels[..., channel] = np.clip((values - np.float64(low)) * (255 / (high - low)) + 0.5, 0, 255)
+    for rows in _strips(array) if high > low else ():
+        values = array[rows] if visible is None else np.where(visible[rows, :, None], array[rows], low)
+        pixels[rows] = np.clip((values - np.float64(low)) * (255 / (high - low)) + 0.5, 0, 255)
     return pixels
+
+
+def _strips(array: np.ndarray) -> list[slice]:
+    height = max(STRIP_VALUES // array[0].size, 1)
+    return [slice(top, top + height) for top in range(0, len(array), height)]

@@ -10,7 +10,7 @@ import sspx
 from sspx.apps.saliency.pictures import Picture, as_picture
 from sspx.apps.saliency.resizing import fit_shape
 
-WORKING_PIXELS = 80_000  # edges and superpixels cost time in proportion; outlines are refined at full size anyway
+SURVEY_PIXELS = 80_000  # edges and superpixels cost time in proportion; outlines are refined at full size anyway
 N_SEGMENTS = 256  # more follow thin parts better, but the distances between them cost the cube
 BORDER_WEIGHTS = Path(__file__).with_name("borders.npz")  # made by training/saliency/borders.py
 
@@ -48,7 +48,7 @@ def survey(image: "ArrayLike | Picture", *, edges: "str | ArrayLike" = "learned"
     ((282, 282), 256)
     """
     picture = as_picture(image)
-    return make_scene(sspx.resize(picture.pixels, fit_shape(picture.shape, WORKING_PIXELS)), edges, N_SEGMENTS)
+    return make_scene(picture.resized(fit_shape(picture.shape, SURVEY_PIXELS)), edges, N_SEGMENTS)
 
 
 def make_scene(

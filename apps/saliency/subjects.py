@@ -6,8 +6,9 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 import sspx
+from sspx import ChannelAxis
 from sspx.apps.saliency.models import analyse
-from sspx.apps.saliency.pictures import ChannelAxis, Picture, as_picture
+from sspx.apps.saliency.pictures import Picture, as_picture
 
 
 def objects(
@@ -47,5 +48,4 @@ def objects(
     analysis = analyse(picture, model=model) if edges is None else analyse(picture, model=model or "light", edges=edges)
     if picture.is_flat:
         return np.zeros(picture.shape, np.float32)
-    chance = sspx.resize(analysis.automatic.chance, picture.shape).clip(0, 1)
-    return chance if picture.visible is None else chance * picture.visible
+    return picture.zero_hidden(sspx.resize(analysis.automatic.chance.clip(0, 1), picture.shape))

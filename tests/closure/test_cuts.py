@@ -6,6 +6,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from sspx.apps.closure.cuts import FREE, INSIDE, OUTSIDE, Problem, nested_sets
+from sspx.apps.closure.flows import Network, connected_pieces, minimum_cut
 
 
 def random_problem(rng, n, density=0.4):
@@ -58,3 +59,25 @@ def test_a_larger_graph_agrees_with_networkx():
         network.add_edges_from(("source" if u < 0 else "sink", i, {"capacity": abs(u)}) for i, u in enumerate(unary))
         best = nx.maximum_flow_value(network, "source", "sink") + unary[unary < 0].sum()
         assert abs(min(0, *(problem.gap_of(sets) - weight * sets @ problem.area)) - best) < 1e-4
+
+
+@given(st.integers(0, 10**6), st.integers(1, 8))
+def test_the_cut_is_the_smallest_of_the_best_sets_even_among_ties(seed, n):
+    rng = np.random.default_rng(seed)
+    pairs = random_problem(rng, n).pairs
+    unary, weights = rng.integers(-3, 4, n), rng.integers(0, 3, pairs.shape[1])
+    sets = all_sets(n)
+    energy = sets @ unary + (sets[:, pairs[0]] != sets[:, pairs[1]]) @ weights
+    np.testing.assert_array_equal(
+        minimum_cut(Network.of(pairs, n), unary, weights), sets[energy == energy.min()].all(0)
+    )
+
+
+@given(st.integers(0, 10**6), st.integers(1, 30))
+def test_pieces_are_those_of_networkx(seed, n):
+    rng = np.random.default_rng(seed)
+    pairs, sets = rng.integers(n, size=(2, n)), rng.random((3, n)) < 0.8
+    for row, (members, found) in enumerate(zip(sets, connected_pieces(sets, pairs), strict=True)):
+        graph = nx.empty_graph(n)
+        graph.add_edges_from(pairs.T[members[pairs].all(0)])
+        assert found.tolist() == [row * n + min(nx.node_connected_component(graph, node)) for node in range(n)]

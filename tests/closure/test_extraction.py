@@ -28,7 +28,7 @@ def photograph(request):
     ids=["disc", "ring", "on the bottom", "on the side"],
 )
 def test_the_first_figure_is_the_object(truth, model, edges):
-    assert iou(closure.extract(picture(truth), model=model, edges=edges)[0].mask, truth) > 0.97
+    assert iou(closure.extract(picture(truth), model=model, edges=edges, n_figures=1)[0].mask, truth) > 0.97
 
 
 @pytest.mark.parametrize(
@@ -42,6 +42,7 @@ def test_the_first_figure_is_the_object(truth, model, edges):
     ],
     ids=["grey", "12 bits", "floats", "alpha", "bands"],
 )
+@pytest.mark.usefixtures("few_tokens")
 def test_any_type_of_image(convert):
     mask = closure.extract(convert(picture(LEFT)))[0].mask
     step = len(mask) // len(LEFT)
@@ -87,13 +88,14 @@ def test_the_first_figure_does_not_depend_on_how_many_are_wanted(photograph):
 
 def test_a_subject_of_two_colours_is_whole_and_the_gaps_between_its_legs_are_open():
     image, truth = horse_on_grass()
-    figure = closure.extract(image)[0]
+    figure = closure.extract(image, n_figures=1)[0]
     assert iou(figure.mask, truth) > 0.95
-    assert figure.confidence > 0.85 > 0.7 > closure.extract(data.gravel())[0].confidence
+    assert figure.confidence > 0.85 > 0.7 > closure.extract(data.gravel(), n_figures=1)[0].confidence
 
 
 @pytest.mark.parametrize("model", MODELS)
 @pytest.mark.parametrize("hide", ["alpha", "masked array", "NaN"])
+@pytest.mark.usefixtures("few_tokens")
 def test_what_is_hidden_is_in_no_figure_and_sways_none(model, hide):
     hidden, results = (COLS > 80) | (ROWS == 50), []
     for image in (picture(LEFT, RIGHT), picture(LEFT, RIGHT)[::-1, ::-1]):
@@ -105,7 +107,7 @@ def test_what_is_hidden_is_in_no_figure_and_sways_none(model, hide):
         else:
             image = np.ma.masked_array(image, np.dstack([hidden] * 3))
         results.append([figure.alpha for figure in closure.extract(image, model=model, n_figures=3)])
-        assert not closure.cutout(image, closure.extract(image, model="light")[0])[hidden].any()
+        assert not closure.cutout(image, closure.Figure.from_alpha(LEFT | hidden))[hidden].any()
     np.testing.assert_array_equal(*results)
     assert not np.any(results, (0, 1))[hidden].any() and (results[0][0][LEFT & ~hidden] > 127).mean() > 0.97
     with pytest.raises(ValueError, match="clear or masked"):
@@ -128,10 +130,11 @@ def test_channels_first_are_refused_unless_named():
 
 
 def test_the_table_between_many_coins_is_background():
-    first = closure.extract(data.coins())[0]
+    first = closure.extract(data.coins(), n_figures=1)[0]
     assert len(first.polygons) >= 12 and first.mask.mean() < 0.45
 
 
+@pytest.mark.usefixtures("few_tokens")
 def test_a_box_finds_a_small_object_in_a_large_image():
     truth = np.pad(LEFT, ((900, 500), (200, 1700)))
     figure = closure.extract(picture(truth), box=(920, 210, 980, 270), outside=[(0, 0)])[0]
@@ -149,6 +152,7 @@ def test_the_paper_method_ranks_by_the_graphs_gap_over_area(photograph):
 
 @pytest.mark.parametrize("method", ["salient", "paper"])
 @pytest.mark.parametrize("change", ["gap", "weight", "removal"])
+@pytest.mark.usefixtures("few_tokens")
 def test_changes_to_the_graph_are_solved(method, change):
     graph = closure.gap_graph(picture(LEFT, RIGHT), 10 * LEFT + 20 * RIGHT)
     graph.edges[0, 20]["gap"] = graph.edges[0, 10]["gap"] + 0.01  # so that the larger disc has the least gap over area
@@ -163,17 +167,20 @@ def test_changes_to_the_graph_are_solved(method, change):
     assert first.superpixels.tolist() == [20] and iou(first.mask, RIGHT) > 0.97
 
 
+@pytest.mark.usefixtures("few_tokens")
 def test_a_saliency_map_of_ones_own_decides():
     for truth in (LEFT, RIGHT):
         assert iou(closure.extract(picture(LEFT, RIGHT), saliency=truth[::4, ::4])[0].mask, truth) > 0.97
 
 
+@pytest.mark.usefixtures("few_tokens")
 def test_many_labels_are_solved_and_too_many_refused():
     assert iou(closure.extract(picture(LEFT), labels=ROWS // 4 * 100 + COLS // 4)[0].mask, LEFT) > 0.97
     with pytest.raises(ValueError, match="at most 20,000"):
-        closure.gap_graph(np.eye(150), np.arange(150 * 150).reshape(150, 150))
+        closure.gap_graph(np.eye(150), np.arange(150 * 150).reshape(150, 150), model="light")
 
 
+@pytest.mark.usefixtures("few_tokens")
 def test_negative_labels_join_no_figure():
     labels = np.where(ROWS == 50, -1, LEFT + 2 * (ROWS // 10))
     mask = closure.extract(picture(LEFT), labels=labels)[0].mask
@@ -189,12 +196,14 @@ def test_two_steps_equal_one_and_survive_pickling(two_discs):
 @pytest.mark.parametrize(
     ("shape", "value"), [((1, 1), 0.3), ((400, 600, 3), 0.3), ((40, 60), np.finfo("f4").min), ((9, 9, 3), 1e300)]
 )
+@pytest.mark.usefixtures("few_tokens")
 def test_a_flat_image_has_no_figure_and_says_so(shape, value):
     with pytest.warns(closure.NoFigureWarning, match="flat"):
         assert closure.extract(np.full(shape, value)) == []
 
 
 @pytest.mark.parametrize("shape", [(1, 2), (2, 2), (1, 300), (300, 1, 3), (2, 100_000), (9, 9, 2)])
+@pytest.mark.usefixtures("few_tokens")
 def test_noise_of_any_shape_gives_figures_of_that_shape(shape):
     figures = closure.extract(np.random.default_rng(0).random(shape), n_figures=2)
     assert figures and all(f.mask.shape == shape[:2] and f.contours for f in figures)

@@ -1,3 +1,5 @@
+import pickle
+
 import numpy as np
 import pytest
 from hypothesis import given, settings
@@ -24,6 +26,7 @@ def discs(made_once):
     return rewound(made_once[0])
 
 
+@pytest.mark.usefixtures("few_tokens")
 def test_it_starts_as_the_automatic_figure():
     image = data.coffee()[::3, ::3]
     np.testing.assert_array_equal(closure.Selection(image).figure.alpha, closure.extract(image)[0].alpha)
@@ -101,7 +104,7 @@ def test_a_branch_keeps_its_start_exactly_except_where_clicks_change_it(discs):
     start[15:30, 40], start[55, 35], start[22:28, 42] = 255, 0, 90  # a thread, a pinhole and a faint strand
     branch = discs.branch(start)
     np.testing.assert_array_equal(branch.figure.alpha, start)
-    both = branch.add((50, 112))
+    both = pickle.loads(pickle.dumps(branch.add((50, 112))))
     np.testing.assert_array_equal(both.alpha[:, :75], start[:, :75])
     assert iou(both.mask, LEFT | RIGHT) > 0.94
     assert not discs.branch(both.alpha).remove((50, 42)).alpha[:, :75].any()
@@ -109,6 +112,7 @@ def test_a_branch_keeps_its_start_exactly_except_where_clicks_change_it(discs):
 
 
 @pytest.mark.parametrize("model", MODELS)
+@pytest.mark.usefixtures("few_tokens")
 def test_clicks_are_obeyed_in_details_that_the_working_size_does_not_resolve(model):
     left, right = (np.kron(disc, np.ones((12, 12), bool)) for disc in (LEFT, RIGHT))
     start = left.copy()
@@ -121,6 +125,6 @@ def test_clicks_are_obeyed_in_details_that_the_working_size_does_not_resolve(mod
 def test_an_empty_start_is_a_new_object_and_a_wrong_one_is_named(discs):
     branch = discs.branch(np.zeros_like(LEFT))
     assert not branch.figure.mask.any() and iou(branch.add((50, 40)).mask, LEFT) > 0.96
-    for start in (LEFT[1:], LEFT * 1.0):
+    for start in (LEFT[1:], LEFT * 0.7):
         with pytest.raises(ValueError, match="start"):
             discs.branch(start)

@@ -10,11 +10,8 @@ from sspx.apps.saliency import markov_chains
 
 def equilibrium(weights):
     """Power iteration, on the lazy chain, which has no period."""
-    steps = weights / weights.sum(1, keepdims=True)
-    state = np.full(len(steps), 1 / len(steps))
-    for _ in range(3000):
-        state = (state + state @ steps) / 2
-    return state
+    steps = (np.eye(len(weights)) + weights / weights.sum(1, keepdims=True)) / 2
+    return np.linalg.matrix_power(steps, 4096).mean(0)
 
 
 @given(st.integers(0, 10**6), st.integers(2, 5), st.integers(1, 5))
@@ -52,6 +49,7 @@ def test_resolution_and_type_hardly_matter():
 
 @pytest.mark.parametrize("shape", [(1, 1), (1, 50), (50, 1, 3), (2, 2, 4), (20, 30, 7), (3, 4000)])
 @pytest.mark.parametrize("model", [saliency.gbvs, saliency.objects])
+@pytest.mark.usefixtures("few_tokens")
 def test_maps_have_the_size_of_any_image_and_a_flat_one_gives_zeros(model, shape):
     found = model(np.random.default_rng(0).random(shape))
     assert found.shape == shape[:2] and found.dtype == np.float32

@@ -26,6 +26,7 @@ def test_asking_for_the_backbone_by_name_and_not_getting_it_is_an_error(offline)
             call()
 
 
+@pytest.mark.usefixtures("few_tokens")
 def test_a_named_folder_is_used_and_checked(tmp_path, monkeypatch, request):
     real = weights.locate()
     request.getfixturevalue("offline")
@@ -62,10 +63,13 @@ def test_objects_finds_the_subject(model):
 
 
 @pytest.mark.parametrize("find", [saliency.gbvs, saliency.fixations, saliency.objects])
+@pytest.mark.usefixtures("few_tokens")
 def test_maps_ignore_what_is_hidden_and_are_zero_for_a_flat_image(find):
     opacity = np.uint8(255) * (COLS < 100)
     images = [np.dstack([np.where(opacity[..., None], picture(LEFT), np.uint8(v)), opacity]) for v in (0, 200)]
-    np.testing.assert_array_equal(*map(find, images))
+    one, other = map(find, images)
+    np.testing.assert_array_equal(one, other)
+    assert one.any() and not one[:, 100:].any()
     assert not find(np.full((30, 40), 1e30)).any()
 
 

@@ -8,8 +8,8 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
 
-from sspx.apps.saliency.dinov2.backbone import TAPPED_BLOCKS, WIDTH
 from sspx.apps.saliency.dinov2.prompts import CELL, PLANES, PROMPT_CELL
+from sspx.apps.saliency.dinov2.transformer import TAPPED_BLOCKS, WIDTH
 
 TOKEN_WIDTH = 128
 ALTERNATIVES = 3  # other masks for an ambiguous picture, of which only the best is trained on each example

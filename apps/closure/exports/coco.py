@@ -1,21 +1,25 @@
 """Figures as a COCO data set (Lin et al., ECCV 2014)."""
 
+import os
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
 import numpy as np
 
 import sspx
-from sspx import Polygon, as_tolerance
+from sspx import as_tolerance
 from sspx.apps.closure.exports.simplification import POLYGON_TOLERANCE, common_shape, vertices
 from sspx.apps.closure.figure import Figure
 from sspx.apps.saliency import Box
+
+# COCO's tables, each after those that it refers to, with the field by which two rows are the same.
+IDENTITIES = {"licenses": "name", "images": "file_name", "categories": "name", "annotations": None}
 
 
 def to_coco(
     figures: Sequence[Figure],
     *,
-    file_name: str = "",
+    file_name: str | os.PathLike[str] = "",
     categories: str | Sequence[str] = "figure",
     polygons_only: bool = False,
     tolerance: float = POLYGON_TOLERANCE,
@@ -45,7 +49,7 @@ def to_coco(
     numbers = {name: number for number, name in enumerate(dict.fromkeys(names), 1)}
     return {
         "info": {},
-        "images": [{"id": 1, "file_name": file_name, "height": rows, "width": cols}],
+        "images": [{"id": 1, "file_name": os.fspath(file_name), "height": rows, "width": cols}],
         "categories": [{"id": number, "name": name} for name, number in numbers.items()],
         "annotations": [
             {"id": rank, "image_id": 1, "category_id": numbers[name], **_annotation(figure, polygons_only, tolerance)}
@@ -56,7 +60,9 @@ def to_coco(
 
 
 def merge_coco(data_sets: Iterable[Mapping[str, Any]]) -> dict[str, Any]:
-    """One COCO data set from many, numbered afresh. Classes of one name become one, and so do images.
+    """One COCO data set from many, numbered afresh. Classes of one name become one, and so do images and licences.
+
+    The data sets may come from other programs. Fields that sspx does not write, such as keypoints, are kept.
 
     Examples
     --------
@@ -66,24 +72,39 @@ def merge_coco(data_sets: Iterable[Mapping[str, Any]]) -> dict[str, Any]:
     >>> [(note["id"], note["image_id"], note["category_id"]) for note in merged["annotations"]]
     [(1, 1, 1), (2, 2, 2)]
     """
-    images: dict[object, dict[str, Any]] = {}
-    categories: dict[str, dict[str, Any]] = {}
-    annotations: list[dict[str, Any]] = []
-    for data_set in data_sets:
-        image_ids, category_ids = {}, {}
-        for image in data_set["images"]:
-            known = images.setdefault(image["file_name"] or object(), {**image, "id": len(images) + 1})
-            if (known["height"], known["width"]) != (image["height"], image["width"]):
-                problem = f"have two images of different sizes called {image['file_name']!r}; give each its own name"
+    merged: dict[str, dict[object, dict[str, Any]]] = {table: {} for table in IDENTITIES}
+    info: dict[str, Any] = {}
+    for place, data_set in enumerate(data_sets):
+        if not isinstance(data_set, Mapping):
+            raise sspx.ArgumentError("data_sets", f"has a {type(data_set).__name__}; pass a list of COCO dictionaries")
+        info = {**(data_set.get("info") or {}), **info}
+        try:
+            _add_data_set(merged, data_set)
+        except KeyError as error:
+            raise sspx.ArgumentError("data_sets", f"entry {place} is not complete COCO: it lacks {error}") from error
+    tables = {table: [*rows.values()] for table, rows in merged.items() if rows or table != "licenses"}
+    return {"info": info, **tables}
+
+
+def _add_data_set(merged: dict[str, dict[object, dict[str, Any]]], data_set: Mapping[str, Any]) -> None:
+    new_ids: dict[str, dict[object, int]] = {table: {} for table in IDENTITIES}
+    for table, identity in IDENTITIES.items():
+        for given in data_set["images"] if table == "images" else data_set.get(table) or ():
+            row = {**given, "id": len(merged[table]) + 1}
+            if table == "images" and row.pop("license", None) in new_ids["licenses"]:
+                row["license"] = new_ids["licenses"][given["license"]]
+            if table == "annotations":
+                for field, other in (("image_id", "images"), ("category_id", "categories")):
+                    if row[field] not in new_ids[other]:
+                        raise KeyError(f"{field} {row[field]}")
+                    row[field] = new_ids[other][row[field]]
+            size = [row[side] for side in ("height", "width")] if table == "images" else None
+            known = merged[table].setdefault((identity and row.get(identity)) or object(), row)
+            if size and size != [known["height"], known["width"]]:
+                problem = f"have two images of different sizes called {row['file_name']!r}; give each its own name"
                 raise sspx.ArgumentError("data_sets", problem)
-            image_ids[image["id"]] = known["id"]
-        for category in data_set["categories"]:
-            known = categories.setdefault(category["name"], {**category, "id": len(categories) + 1})
-            category_ids[category["id"]] = known["id"]
-        for note in data_set["annotations"]:
-            ids = {"image_id": image_ids[note["image_id"]], "category_id": category_ids[note["category_id"]]}
-            annotations.append({**note, **ids, "id": len(annotations) + 1})
-    return {"info": {}, "images": [*images.values()], "categories": [*categories.values()], "annotations": annotations}
+            if identity and new_ids[table].setdefault(given["id"], known["id"]) != known["id"]:
+                raise sspx.ArgumentError("data_sets", f"have two {table} with the id {given['id']!r} in one data set")
 
 
 def _annotation(figure: Figure, polygons_only: bool, tolerance: float) -> dict[str, Any]:
@@ -94,7 +115,9 @@ def _annotation(figure: Figure, polygons_only: bool, tolerance: float) -> dict[s
         counts = np.diff(changes, prepend=0, append=figure.mask.size)
         segmentation = {"size": list(figure.shape), "counts": counts.tolist()}
     else:
-        segmentation = [_with_slits(polygon, tolerance).ravel().tolist() for polygon in figure.polygons]
+        rings = iter(vertices(figure.contours, tolerance))
+        pieces = [(next(rings), [next(rings) for _ in polygon.holes]) for polygon in figure.polygons]
+        segmentation = [_with_slits(outline, holes).ravel().tolist() for outline, holes in pieces]
     return {
         "iscrowd": 0,
         "score": figure.score,
@@ -105,15 +128,14 @@ def _annotation(figure: Figure, polygons_only: bool, tolerance: float) -> dict[s
     }
 
 
-def _with_slits(polygon: Polygon, tolerance: float) -> np.ndarray:
+def _with_slits(outline: np.ndarray, holes: list[np.ndarray]) -> np.ndarray:
     """One ring that goes out from the outline to each hole, round it, and back the same way."""
-    outline = vertices(polygon.outline, tolerance)
-    if not polygon.holes:
+    if not holes:
         return outline
     from scipy.spatial import KDTree
 
     nearest, stops = KDTree(outline), [[point] for point in outline]
-    for hole in (vertices(ring, tolerance) for ring in polygon.holes):
+    for hole in holes:
         distances, anchors = nearest.query(hole)
         first = distances.argmin()
         stops[anchors[first]] += [*hole[first:], *hole[: first + 1], outline[anchors[first]]]

@@ -10,6 +10,7 @@ from PIL import ImageColor
 
 import sspx
 from sspx.apps.closure.figure import Figure
+from sspx.apps.closure.outline.morphology import coordinates
 from sspx.apps.closure.outline.unmixing import foreground_colours
 
 
@@ -40,6 +41,7 @@ def cutout(image: ArrayLike, figure: Figure, *, background: str | Sequence[int] 
     ([200, 200, 200, 255], [0, 0, 0, 0])
     """
     array = sspx.as_image(image, -1)
+    array = array.astype(array.dtype.newbyteorder("="), copy=False)
     if array.shape[:2] != figure.shape or array.shape[2] > 4:
         problem = f"has shape {array.shape}; pass the figure's image, {figure.shape} with 1 to 4 channels"
         raise sspx.ArgumentError("image", problem)
@@ -47,21 +49,32 @@ def cutout(image: ArrayLike, figure: Figure, *, background: str | Sequence[int] 
     n_colours, usable = 1 if array.shape[2] < 3 else 3, sspx.as_mask(None, array.shape, image)
     colours = _as_unsigned(array[..., :n_colours], usable)
     full = np.iinfo(colours.dtype).max
-    alpha = figure.alpha.astype(colours.dtype) * (full // 255)
+    alpha = np.multiply(figure.alpha, full // 255, dtype=colours.dtype)
+    if usable is not None:
+        alpha *= usable
     if array.shape[2] > n_colours and (own := array[..., -1]).any():
-        opaque = full if own.dtype == colours.dtype else np.nanmax(own)
-        own = np.rint(np.nan_to_num(own / np.float32(opaque)).clip(0, 1) * full).astype(colours.dtype)
+        own = own if own.dtype == colours.dtype else _as_opacity(own, full).astype(colours.dtype)
         alpha, usable = np.minimum(alpha, own), own == full if usable is None else usable & (own == full)
 
-    rgba = np.empty((*figure.shape, 4), colours.dtype)
-    rgba[..., :3], rgba[..., 3] = foreground_colours(colours, figure.alpha, usable), alpha
-    rgba[alpha == 0] = 0  # whoever receives the file cannot recover what was cut away
+    rgba = np.zeros((*figure.shape, 4), colours.dtype)
+    colours, is_shown = foreground_colours(colours, figure.alpha, usable), alpha > 0
+    for channel in range(3):  # whoever receives the file cannot recover what was cut away
+        np.multiply(colours[..., channel % n_colours], is_shown, out=rgba[..., channel])
+    rgba[..., 3] = alpha
     if new_colour is not None:
-        mixed = np.nonzero((alpha > 0) & (alpha < full))
-        cover, behind = alpha[mixed][:, None] / np.float32(full), np.multiply((*new_colour, 255), full // 255)
-        rgba[mixed] = cover * rgba[mixed] + (1 - cover) * behind + 0.5
-        rgba[alpha == 0], rgba[..., 3] = behind, full
+        _lay_on(rgba, np.multiply(new_colour, full // 255).astype(rgba.dtype))
     return rgba
+
+
+def _lay_on(rgba: np.ndarray, colour: np.ndarray) -> None:
+    """Composite a cut-out over a colour of its own type, in place."""
+    alpha, full = rgba[..., 3].copy(), np.iinfo(rgba.dtype).max
+    is_clear, mixed = alpha == 0, coordinates((alpha > 0) & (alpha < full))
+    cover = alpha[mixed] / np.float32(full)
+    for channel, behind in zip(np.moveaxis(rgba, -1, 0), colour, strict=False):
+        channel[mixed] = cover * channel[mixed] + (1 - cover) * behind + 0.5
+        np.copyto(channel, behind, where=is_clear)
+    rgba[..., 3] = full
 
 
 def as_colour(background: str | Sequence[int]) -> tuple[int, ...]:
@@ -76,11 +89,18 @@ def as_colour(background: str | Sequence[int]) -> tuple[int, ...]:
     return tuple(colour.tolist())
 
 
+def _as_opacity(values: np.ndarray, full: int) -> np.ndarray:
+    return np.rint(np.nan_to_num(values / np.float32(np.nanmax(values))).clip(0, 1) * full)
+
+
 def _as_unsigned(colours: np.ndarray, usable: np.ndarray | None) -> np.ndarray:
     if colours.dtype in (np.uint8, np.uint16):
         return colours
     known = np.isfinite(colours) if usable is None else np.isfinite(colours) & usable[..., None]
     if not known.all():
         colours = np.where(known, colours, colours[known].min() if known.any() else 0)
-    colours = np.subtract(colours, colours.min(), dtype=np.float64)
-    return np.rint(colours * (65535 / (colours.max() or 1))).astype(np.uint16)
+    low, stretched = np.float64(colours.min()), np.empty(colours.shape, np.uint16)
+    scale = 65535 / (colours.max() - low or 1)
+    for row, values in zip(stretched, colours, strict=True):  # float64 copies of the whole would take most of the time
+        row[:] = np.rint((values - low) * scale)
+    return stretched

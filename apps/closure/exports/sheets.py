@@ -30,21 +30,21 @@ def contact_sheet(image: ArrayLike | Picture, figures: Sequence[Figure]) -> matp
     >>> len(contact_sheet(image, closure.extract(image, n_figures=1)).axes)
     1
     """
-    image = as_picture(image, channel_axis=-1).pixels
-    if not figures or any(figure.shape != image.shape[:2] for figure in figures):
-        raise sspx.ArgumentError("figures", f"has {len(figures)} entries; pass figures of this {image.shape} image")
-    picture = thumbnail(image)
-    sheet, axes = sspx.plots.panels(math.ceil(len(figures) / COLUMNS), min(len(figures), COLUMNS), image.shape, width=3)
+    picture = as_picture(image, channel_axis=-1)
+    if not figures or any(figure.shape != picture.shape for figure in figures):
+        raise sspx.ArgumentError("figures", f"has {len(figures)} entries; pass figures of this {picture.shape} image")
+    small = thumbnail(picture)
+    sheet, axes = sspx.plots.panels(math.ceil(len(figures) / COLUMNS), min(len(figures), COLUMNS), small.shape, width=3)
     for rank, (ax, figure) in enumerate(zip(axes.flat, figures, strict=False), 1):
-        sspx.plots.show(draw_figure(picture, figure), ax=ax, title=f"{rank}: confidence {figure.confidence:.2f}")
+        sspx.plots.show(draw_figure(small, figure), ax=ax, title=f"{rank}: confidence {figure.confidence:.2f}")
     for ax in axes.flat[len(figures) :]:
         ax.remove()
     return sheet
 
 
-def thumbnail(image: np.ndarray) -> np.ndarray:
+def thumbnail(picture: Picture) -> np.ndarray:
     """A small RGB copy to draw figures on."""
-    return sspx.resize(sspx.plots.as_rgb(image), fit_shape(image.shape, PREVIEW_PIXELS))
+    return sspx.plots.as_rgb(picture.resized(fit_shape(picture.shape, PREVIEW_PIXELS)))
 
 
 def draw_figure(picture: np.ndarray, figure: Figure) -> np.ndarray:

@@ -30,19 +30,19 @@ def to_svg(figures: Sequence[Figure], *, smooth: bool = False, tolerance: float 
     tolerance = as_tolerance(default if tolerance is None else tolerance)
     lines = [f'<svg xmlns="http://www.w3.org/2000/svg" width="{cols}" height="{rows}" viewBox="0 0 {cols} {rows}">']
     for rank, figure in enumerate(figures, 1):
-        path = " ".join((_curved if smooth else _straight)(ring, tolerance) for ring in figure.contours)
+        rings = (simplification.curves if smooth else simplification.vertices)(figure.contours, tolerance)
+        path = " ".join(map(_curved if smooth else _straight, rings))
         lines.append(f'<path id="figure-{rank}" fill-opacity="{1 / len(figures):.3g}" d="{path}"/>')
     return "\n".join([*lines, "</svg>\n"])
 
 
-def _straight(ring: np.ndarray, tolerance: float) -> str:
-    return f"M{_listed(simplification.vertices(ring, tolerance))}Z"
+def _straight(vertices: np.ndarray) -> str:
+    return f"M{_listed(vertices)}Z"
 
 
-def _curved(ring: np.ndarray, tolerance: float) -> str:
-    controls = simplification.curves(ring, tolerance)
+def _curved(controls: np.ndarray) -> str:
     return f"M{_listed(controls[0, :1])}C{_listed(controls[:, 1:].reshape(-1, 2))}Z"
 
 
 def _listed(points: np.ndarray) -> str:
-    return " ".join(f"{x},{y}" for x, y in points)
+    return " ".join(f"{x},{y}" for x, y in points.tolist())

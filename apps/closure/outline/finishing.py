@@ -1,18 +1,16 @@
 """From a figure's mask at the working size to its opacity at the image's size."""
 
-from functools import cached_property
-
 import numpy as np
 
 import sspx
 from sspx.apps.closure.evidence import Evidence
 from sspx.apps.closure.hints import Hints
-from sspx.apps.closure.outline.matting import MATTE_PIXELS, matte
+from sspx.apps.closure.outline.matting import matte
 from sspx.apps.closure.outline.morphology import outline_band
 from sspx.apps.closure.outline.polygons import OPAQUE
 from sspx.apps.closure.outline.snapping import antialias, enlarge, snap
 from sspx.apps.closure.outline.unmixing import opacity_from_colours
-from sspx.apps.saliency import fit_shape, sample
+from sspx.apps.saliency import WORKING_PIXELS, fit_shape, sample
 
 
 class Finisher:
@@ -49,9 +47,9 @@ class Finisher:
             alpha = self._obeying(sample(sketch, self.picture.shape).copy())
         return alpha
 
-    @cached_property
+    @sspx.cached_property
     def _working_pixels(self) -> np.ndarray:
-        return sspx.resize(self.picture.pixels, self.working_shape)
+        return self.picture.resized(self.working_shape)
 
     def _refined(self, sketch: np.ndarray) -> np.ndarray:
         pixels = self.picture.pixels
@@ -62,14 +60,13 @@ class Finisher:
             return np.where(exact, np.maximum(alpha, OPAQUE), np.minimum(alpha, OPAQUE - 1))
         if not self.picture.is_photographic:
             return enlarge(sketch, pixels)
-        shape = fit_shape(self.picture.shape, MATTE_PIXELS)
+        shape = fit_shape(self.picture.shape, WORKING_PIXELS)
         if sketch.shape != shape:
-            sketch = enlarge(sketch, sspx.resize(pixels, shape))
+            sketch = enlarge(sketch, self.picture.resized(shape))
         return matte(sketch >= OPAQUE, self.picture)
 
     def _obeying(self, alpha: np.ndarray) -> np.ndarray:
         alpha = self.hints.impose(alpha)
-        for permitted in (self.allowed, self.picture.visible):
-            if permitted is not None:
-                alpha *= permitted
-        return alpha
+        if self.allowed is not None:
+            alpha *= self.allowed
+        return self.picture.zero_hidden(alpha)

@@ -10,11 +10,10 @@ import numpy as np
 
 import sspx
 from sspx.apps.closure.outline.extrapolation import extrapolate, interpolate
-from sspx.apps.closure.outline.morphology import dilated, outline_band, pieces_touching
+from sspx.apps.closure.outline.morphology import coordinates, dilated, outline_band, pieces_touching
 from sspx.apps.saliency import Box, Picture, run_network, sample
 
 NETWORK = Path(__file__).with_name("matting.onnx")  # made by training/saliency/matting_network.py
-MATTE_PIXELS = 500_000  # of the small copy
 REACH = 0.05  # of the picture's size: how far hair may stand out from the mask, or the background show through it
 STRIDE = 16  # the network's coarsest level
 EDGE = (2, 6)  # pixels from the outline: any edge may move this far, and beyond it only hair counts
@@ -25,7 +24,7 @@ FAINTEST = 0.03  # opacities this near to 0 or 1 are noise, and are rounded off
 
 
 def matte(mask: np.ndarray, picture: Picture) -> np.ndarray:
-    """The uint8 opacity, at a photographic picture's size, of a mask of at most `MATTE_PIXELS`."""
+    """The uint8 opacity, at a photographic picture's size, of a mask of at most `WORKING_PIXELS`."""
     reach = max(int(REACH * max(mask.shape)), 2 * EDGE[1])
     band = outline_band(mask, reach)
     if not band.any():
@@ -35,14 +34,14 @@ def matte(mask: np.ndarray, picture: Picture) -> np.ndarray:
     coefficients = _predict(colours, mask[window.slices], reach)
 
     opacity = mask.astype(np.float32)
-    points = np.nonzero(band[window.slices])
+    points = coordinates(band[window.slices])
     opacity[window.slices][points] = _opacity(interpolate(coefficients, points, (2, 2)), colours[points])
     opacity *= pieces_touching(opacity > 0, mask)
     if mask.shape == picture.shape:
         return (255 * opacity + 0.5).astype(np.uint8)
 
     alpha = sample(opacity > 0.5, picture.shape) * np.uint8(255)
-    points = np.nonzero(sample(dilated(opacity > 0, 1) & dilated(opacity < 1, 1) & band, picture.shape))
+    points = coordinates(sample(dilated(opacity > 0, 1) & dilated(opacity < 1, 1) & band, picture.shape))
     scale = np.divide(picture.shape, mask.shape)
     in_window = tuple(each - corner for each, corner in zip(points, scale * window[:2], strict=True))
     alpha[points] = 255 * _opacity(interpolate(coefficients, in_window, 2 * scale), picture.pixels[points][:, :3]) + 0.5
@@ -75,7 +74,7 @@ def _trust(opacity: np.ndarray, colours: np.ndarray, mask: np.ndarray, reach: in
     if not all(side.any() for side in sides):
         return np.ones(mask.shape, np.float32), np.zeros(mask.shape, np.float32)
     distance = 2 * ndimage.distance_transform_edt(~outline_band(mask, 1)).astype(np.float32) + 1
-    points = np.nonzero(distance < reach)
+    points = coordinates(distance < reach)
     (front, _), (back, variance) = (extrapolate(colours, side, points) for side in sides)
     contrast, floor = np.zeros((2, *mask.shape), np.float32)
     contrast[points] = np.linalg.norm(front - back, axis=1)

@@ -23,6 +23,11 @@ def dilated(values: np.ndarray, radius: int) -> np.ndarray:
     return grown
 
 
+def coordinates(mask: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The rows and the columns of a mask's pixels. On a sparse mask, `np.nonzero` takes several times as long."""
+    return np.divmod(np.flatnonzero(mask), mask.shape[1])
+
+
 def outline_band(mask: np.ndarray, radius: int) -> np.ndarray:
     """The pixels within `radius` of the other side of a mask's outline."""
     return np.asarray(dilated(mask, radius) & dilated(~mask, radius))
@@ -36,4 +41,4 @@ def pieces_touching(mask: np.ndarray, seeds: np.ndarray | tuple[np.ndarray, ...]
     touched = np.zeros(count + 1, bool)
     touched[pieces[seeds]] = True
     touched[0] = False
-    return touched[pieces]
+    return touched.take(pieces)

@@ -1,5 +1,7 @@
 """Turning chosen superpixels into a sketch: their opacity at the working size, which obeys the hints."""
 
+from typing import NamedTuple
+
 import numpy as np
 
 from sspx.apps.closure.gaps import Superpixels
@@ -9,56 +11,55 @@ from sspx.apps.closure.outline.morphology import pieces_touching
 from sspx.apps.saliency import sample
 
 
+class Guide(NamedTuple):
+    """What the model finds salient."""
+
+    pixels: np.ndarray  # (h, w) bool, at the working size
+    superpixels: np.ndarray  # (rows,) bool
+
+
 class Painter:
     """Paints the figures of one solution.
 
     Parameters
     ----------
-    torn : (rows,) boolean array
+    contested : (rows,) boolean array
         Superpixels with hints of both kinds. No cut can obey both, so each of their pixels follows its nearest hint.
-    chance
-        The saliency at the working size.
-    follows_saliency
-        Whether a refined outline may follow the saliency within superpixels.
+    guide
+        If there is one, a refined outline follows it within superpixels, as far as the model resolves them.
     """
 
     def __init__(
-        self,
-        superpixels: Superpixels,
-        hints: Hints,
-        torn: np.ndarray,
-        chance: np.ndarray,
-        refine: bool,
-        follows_saliency: bool,
+        self, superpixels: Superpixels, hints: Hints, contested: np.ndarray, guide: Guide | None, refine: bool
     ) -> None:
         analysis = superpixels.evidence.analysis
-        self.superpixels, self.chance = superpixels, chance
-        self.detailed = refine and follows_saliency and analysis.resolves_pixels
+        self.superpixels = superpixels
+        self.guide = guide if refine and analysis.resolves_pixels else None
         self.labels = sample(superpixels.labels, analysis.shape) if refine else superpixels.labels
         allowed = superpixels.labels >= 0 if superpixels.labels.shape == hints.shape else None
         self.finisher = Finisher(superpixels.evidence, hints, refine, allowed)
-        self.salient = superpixels.pool(chance) > 0.5
-        if torn.any():
+        if contested.any():
             from scipy.spatial import KDTree
 
-            pixels = np.argwhere(np.append(torn, False)[self.labels])
+            pixels = np.argwhere(np.append(contested, False)[self.labels])
             _, inside, outside, _ = hints.scaled(self.labels.shape)
             self.labels = self.labels.copy()
             self.labels[tuple(pixels[KDTree(outside).query(pixels)[0] < KDTree(inside).query(pixels)[0]].T)] = -1
 
     def sketch(self, rows: np.ndarray) -> np.ndarray:
         """The uint8 opacity of these superpixels; all zero if the hints leave none of them."""
-        chosen = np.zeros(len(self.salient), bool)
+        chosen = np.zeros(len(self.superpixels.names), bool)
         chosen[rows] = True
         mask = self._paint(chosen)
-        if self.detailed and (detailed := self._with_detail(chosen, mask)).any():
+        if self.guide is not None and (detailed := self._with_detail(chosen, mask, self.guide)).any():
             mask = detailed
-        return self.finisher.sketch(mask, is_precise=self.detailed)
+        return self.finisher.sketch(mask, is_precise=self.guide is not None)
 
-    def _with_detail(self, chosen: np.ndarray, mask: np.ndarray) -> np.ndarray:
+    def _with_detail(self, chosen: np.ndarray, mask: np.ndarray, guide: Guide) -> np.ndarray:
         """Follow the saliency pixel by pixel, except in and beside the superpixels where the cut overruled it."""
-        added, dropped = (self._with_neighbours(rows) for rows in (chosen & ~self.salient, self.salient & ~chosen))
-        salient = (self.chance > 0.5) & ~self._paint(dropped & ~chosen)
+        added = self._with_neighbours(chosen & ~guide.superpixels)
+        dropped = self._with_neighbours(guide.superpixels & ~chosen)
+        salient = guide.pixels & ~self._paint(dropped & ~chosen)
         return pieces_touching(salient | self._paint(chosen & added), mask)
 
     def _with_neighbours(self, rows: np.ndarray) -> np.ndarray:

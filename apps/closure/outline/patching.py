@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 import sspx
-from sspx.apps.closure.hints import Hints
+from sspx.apps.closure.outline.finishing import Finisher
 from sspx.apps.closure.outline.matting import REACH
 from sspx.apps.closure.outline.morphology import dilated, pieces_touching
 from sspx.apps.closure.outline.polygons import OPAQUE
@@ -16,12 +16,15 @@ MARGIN = 3  # working pixels round a change that are redrawn with it, so that no
 
 
 def as_alpha(values: ArrayLike, name: str) -> np.ndarray:
-    """A boolean mask or a uint8 opacity, as a new uint8 opacity."""
+    """A mask or a uint8 opacity, as a new uint8 opacity. An array of only 0 and 1 is a mask, whatever its type."""
     array = np.asarray(values)
-    if array.ndim != 2 or not array.size or array.dtype not in (bool, np.uint8):
-        problem = f"is {array.dtype} of shape {array.shape}; pass (H, W) booleans, or uint8 opacities from 0 to 255"
-        raise sspx.ArgumentError(name, problem)
-    return array * np.uint8(255) if array.dtype == bool else array.copy()
+    if array.ndim == 2 and array.size and array.dtype.kind in "biuf":
+        if array.dtype == np.uint8 and array.max() > 1:
+            return np.array(array, order="C")
+        if (array == (mask := array == 1)).all():
+            return np.ascontiguousarray(mask * np.uint8(255))
+    problem = f"is {array.dtype} of shape {array.shape}; pass an (H, W) mask, or uint8 opacities from 0 to 255"
+    raise sspx.ArgumentError(name, problem)
 
 
 class Original(NamedTuple):
@@ -30,8 +33,9 @@ class Original(NamedTuple):
     alpha: np.ndarray  # at the image's size
     small: np.ndarray  # at the working size
 
-    def patched(self, alpha: np.ndarray, mask: np.ndarray, hints: Hints) -> np.ndarray:
-        """A new full-size `alpha` where its working `mask` or a hint differs, and the original elsewhere."""
+    def patched(self, finisher: Finisher, mask: np.ndarray, sketch: np.ndarray) -> np.ndarray:
+        """The finished sketch where its working `mask` or a hint differs from the original, and that elsewhere."""
+        alpha, hints = finisher.finish(sketch), finisher.hints
         before, small_hints = self.small >= OPAQUE, hints.scaled(mask.shape)
         changed = mask != before
         changed[tuple(small_hints.inside[self.alpha[tuple(hints.inside.T)] < OPAQUE].T)] = True

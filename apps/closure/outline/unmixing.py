@@ -6,6 +6,7 @@ The two colours are continued into the unknown band from the pixels on either si
 import numpy as np
 
 from sspx.apps.closure.outline.extrapolation import extrapolate
+from sspx.apps.closure.outline.morphology import coordinates
 from sspx.apps.closure.outline.polygons import OPAQUE
 from sspx.apps.saliency import Box
 
@@ -27,7 +28,7 @@ def opacity_from_colours(alpha: np.ndarray, pixels: np.ndarray, unknown: np.ndar
     sides = (alpha >= OPAQUE) & ~unknown, (alpha < OPAQUE) & ~unknown
     if not all(side.any() for side in sides):
         return solved
-    band = np.nonzero(unknown)
+    band = coordinates(unknown)
     (front, front_variance), (back, back_variance) = (extrapolate(pixels, side, band) for side in sides)
     step, offset = front - back, pixels[band] - back
     contrast = _dot(step, step) + 1
@@ -57,7 +58,7 @@ def foreground_colours(image: np.ndarray, alpha: np.ndarray, usable: np.ndarray 
     window = Box.around(mixed).grown(CONTEXT, alpha.shape).slices
     if not all(side[window].any() for side in sides):
         return image
-    band = np.nonzero(mixed[window])
+    band = coordinates(mixed[window])
     front, back = (extrapolate(image[window], side[window], band)[0] for side in sides)
     share = alpha[window][band][:, None] / np.float32(255)
     misfit = image[window][band] - share * front - (1 - share) * back

@@ -1,7 +1,6 @@
 """The default model's look at a picture: once at all of it, and once more at a small subject."""
 
 import copy
-from functools import cached_property
 from pathlib import Path
 from typing import NamedTuple
 
@@ -11,16 +10,16 @@ from numpy.typing import ArrayLike
 import sspx
 from sspx.apps.saliency.analysis import Estimate, Prompts
 from sspx.apps.saliency.boxes import Box
-from sspx.apps.saliency.dinov2.backbone import WIDTH, grid_for, patch_tokens
+from sspx.apps.saliency.dinov2.backbone import grid_for, patch_tokens
 from sspx.apps.saliency.dinov2.prompts import CELL, PROMPT_CELL, prompt_planes
-from sspx.apps.saliency.pictures import Picture
+from sspx.apps.saliency.dinov2.transformer import WIDTH
+from sspx.apps.saliency.pictures import WORKING_PIXELS, Picture
 from sspx.apps.saliency.resizing import fit_shape, sample
 from sspx.apps.saliency.scene import BORDER_WEIGHTS, Scene, border_features, make_scene
 from sspx.apps.saliency.sessions import run_network
 from sspx.apps.saliency.weighting import importance
 
 SUBJECT_HEAD = Path(__file__).with_name("subject.onnx")  # made by training/saliency/subject_head.py
-WORKING_PIXELS = 500_000  # twice what one look resolves, which leaves room for the detail of a close-up
 WHOLE_TOKENS = 1000  # more find small parts, at a cost a little over linear
 CLOSE_TOKENS = 750
 CLOSE_MARGIN = 0.25  # of the subject's size: the context that a close-up keeps round it
@@ -29,6 +28,7 @@ CLOSE_WEIGHT = 0.65  # of the close-up's log-odds against the whole view's
 _SURELY_NOT = -20.0  # log-odds
 N_SEGMENTS = 1000
 SUPERPIXEL_STRENGTH = 2.0  # λ of Eq. 30
+BORDERS_AT_ONCE = 128  # few enough for their tokens to stay in the cache
 
 
 class View(NamedTuple):
@@ -112,11 +112,11 @@ class Dinov2Analysis:
             log_odds = _blended(log_odds, self.close_up.read(Prompts())[0], self.close_up.window)
         self.automatic = _as_estimate(log_odds, alternatives)
 
-    @cached_property
+    @sspx.cached_property
     def scene(self) -> Scene:
         """Superpixels that are denser on the subject, by Eq. 30 of Wang et al."""
         weights = importance(self.automatic.chance, self.shape, strength=SUPERPIXEL_STRENGTH)
-        return make_scene(sspx.resize(self.picture.pixels, self.shape), self.edges, N_SEGMENTS, weights)
+        return make_scene(self.picture.resized(self.shape), self.edges, N_SEGMENTS, weights)
 
     def estimate(self, prompts: Prompts) -> Estimate:
         if self.close_up is not None and self.close_up.shows(prompts):
@@ -144,11 +144,15 @@ class Dinov2Analysis:
         return expit(self.border_features(scene) @ sspx.load_weights(BORDER_WEIGHTS)[f"dinov2 {scene.edge_kind}"])
 
     def border_features(self, scene: Scene) -> np.ndarray:
-        """The scene's own features of each border, and how unlike the tokens on its two sides are, block by block."""
-        tokens, (i, j) = _pooled(self.whole.tokens, scene), scene.regions.edge_index
-        steps = (tokens[i] - tokens[j]).reshape(len(i), tokens.shape[1] // WIDTH, WIDTH)
-        unlikeness = np.log(np.einsum("ebc,ebc->eb", steps, steps) / WIDTH + 1e-3)
-        return np.column_stack([border_features(scene), unlikeness])
+        """The scene's own features of each border, and the distance between its sides' tokens in each tapped block."""
+        tokens, pairs = _pooled(self.whole.tokens, scene), scene.regions.edge_index
+        tokens = tokens.reshape(len(tokens), -1, WIDTH)
+        distances = np.empty((pairs.shape[1], tokens.shape[1]), np.float32)
+        for first in range(0, len(distances), BORDERS_AT_ONCE):
+            some = slice(first, first + BORDERS_AT_ONCE)
+            steps = np.subtract(*tokens[pairs[:, some]])
+            distances[some] = np.einsum("ebc,ebc->eb", steps, steps) / WIDTH
+        return np.column_stack([border_features(scene), np.log(distances + 1e-3)])
 
     def _close_up(self, subject: Box) -> View | None:
         window = window_round(subject, self.shape)

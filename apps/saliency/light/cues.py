@@ -17,12 +17,13 @@ COLOUR_UNIT = 12.0  # CIELAB distance at which two superpixels stop looking alik
 SPACE_UNIT = 0.2  # the same for position, in units of the image's sides
 FAR = 20.0  # distances are capped here, which keeps exp(−d) clear of slow subnormal numbers
 
-GEODESIC = 0  # the kinds of distance: all the borders on the easiest path,
-BARRIER = 1  # the strongest border that must be crossed,
-DRIFT = 2  # all the changes of colour on the smoothest path,
-COLOUR = 3
-LOOK = 4  # colour and texture,
-SPACE = 5
+# The kinds of distance between two superpixels. The first three are along paths.
+GEODESIC = 0  # the summed strength of the borders on the cheapest path
+BARRIER = 1  # the strongest border that must be crossed
+COLOUR_GEODESIC = 2  # the summed changes of colour on the smoothest path
+COLOUR = 3  # between mean colours
+APPEARANCE = 4  # between colours and textures
+SPACE = 5  # between centroids
 ACROSS_EDGE, SAME_COLOUR = 0, 5  # two of the relations
 
 
@@ -49,10 +50,10 @@ def measure_cues(scene: Scene) -> Cues:
     place = ((regions.centroid + 0.5) / scene.labels.shape - 0.5).astype(np.float32)
     texture = np.log(sspx.pool(_roughness(scene.lab), scene.labels) + 0.5)
     frame = _frame_shares(scene.labels, n)
-    parted = separation(scene)
-    distances = _distances(scene, parted, place, texture)
+    separated = separation(scene)
+    distances = _distances(scene, separated, place, texture)
     near = np.exp(-distances)
-    relations = _relations(scene, parted, near, place, area)
+    relations = _relations(scene, separated, near, place, area)
 
     extent = near[:SPACE] @ area
     same_colour = relations[SAME_COLOUR]
@@ -77,7 +78,7 @@ def measure_cues(scene: Scene) -> Cues:
         np.log1p(distances[COLOUR] @ area),  # contrast
         abs(colour_centre) * 2,
         np.sqrt(np.maximum(same_colour @ place**2 - colour_centre**2, 0)) * 4,  # how widely its colour is spread
-        *(nearness(distances[:LOOK], side > 0) for side in frame.T),
+        *(nearness(distances[:APPEARANCE], side > 0) for side in frame.T),
         np.exp(-_barrier_to_frame(distances, frame)),
     ]
     return Cues(np.column_stack(columns).astype(np.float32), distances, relations)
@@ -85,26 +86,36 @@ def measure_cues(scene: Scene) -> Cues:
 
 def _barrier_to_frame(distances: np.ndarray, frame: np.ndarray) -> np.ndarray:
     """The strongest border that parts each superpixel from most of the frame: none, for a backdrop between objects."""
-    return np.quantile(distances[BARRIER], 0.75, 0, weights=frame @ [1, 1, 2], method="inverted_cdf")
+    weights = frame @ [1, 1, 2]
+    barriers, weights = distances[BARRIER, weights > 0], weights[weights > 0]
+    order = barriers.argsort(0)
+    quartile = (weights[order].cumsum(0) >= 0.75 * weights.sum()).argmax(0)  # np.quantile takes ten times as long
+    return np.take_along_axis(barriers, np.take_along_axis(order, quartile[None], 0), 0)[0]
 
 
-def _distances(scene: Scene, parted: np.ndarray, place: np.ndarray, texture: np.ndarray) -> np.ndarray:
-    colour = _pairwise(scene.regions.mean) / COLOUR_UNIT
-    look = np.hypot(colour / 1.5, 2 * _pairwise(texture))
-    geodesic = _between_neighbours(scene, -np.log1p(-0.999 * parted), FAR)
-    barrier = _between_neighbours(scene, 10 * parted, FAR)
-    drift = _between_neighbours(scene, colour[tuple(scene.regions.edge_index)] / 2, FAR)
-    for steps in (geodesic, barrier, drift):
-        _shorten_paths(steps, steps is barrier)
-    return np.minimum(np.stack([geodesic, barrier, drift, colour, look, _pairwise(place) / SPACE_UNIT]), FAR)
+def _distances(scene: Scene, separated: np.ndarray, place: np.ndarray, texture: np.ndarray) -> np.ndarray:
+    distances = np.empty((SPACE + 1, len(place), len(place)), np.float32)
+    distances[COLOUR] = colour = _pairwise(scene.regions.mean) / COLOUR_UNIT
+    distances[APPEARANCE] = np.sqrt((colour / 1.5) ** 2 + (2 * _pairwise(texture)) ** 2)
+    distances[SPACE] = _pairwise(place) / SPACE_UNIT
+    for kind, steps in (
+        (GEODESIC, -np.log1p(-0.999 * separated)),
+        (BARRIER, 10 * separated),
+        (COLOUR_GEODESIC, colour[tuple(scene.regions.edge_index)] / 2),
+    ):
+        distances[kind] = _between_neighbours(scene, steps, FAR)
+        _shorten_paths(distances[kind], kind == BARRIER)
+    return np.minimum(distances, FAR, out=distances)
 
 
-def _relations(scene: Scene, parted: np.ndarray, near: np.ndarray, place: np.ndarray, area: np.ndarray) -> np.ndarray:
+def _relations(
+    scene: Scene, separated: np.ndarray, near: np.ndarray, place: np.ndarray, area: np.ndarray
+) -> np.ndarray:
     """Neighbours across an edge and across a gap; superpixels that are near in some way; those below, above, beside."""
     lengths = scene.regions.border_length
-    touching = [_between_neighbours(scene, lengths * share, 0) for share in (parted, 1 - parted)]
+    touching = [_between_neighbours(scene, lengths * share, 0) for share in (separated, 1 - separated)]
     joined, close = near[GEODESIC], near[SPACE]
-    related = [joined**3, joined, near[BARRIER] ** 2, near[COLOUR] ** 2, near[LOOK] ** 2 * close, close**2]
+    related = [joined**3, joined, near[BARRIER] ** 2, near[COLOUR] ** 2, near[APPEARANCE] ** 2 * close, close**2]
     down, across = (place[:, axis] - place[:, axis, None] for axis in (0, 1))
     related += [close * (down > abs(across)), close * (-down > abs(across)), close * (abs(across) > 2 * abs(down))]
     relations = np.stack([*touching, *(weights * area for weights in related)])

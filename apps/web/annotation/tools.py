@@ -34,8 +34,7 @@ def select(photo: Photo, matte: Matte | None, kind: str, where: Any) -> Generato
 
 def brush(photo: Photo, matte: Matte | None, points: Any, size: Any, opacity: int) -> Matte | None:
     """Set the opacity along a line of (row, col) points, with a round brush that is an odd `size` across."""
-    shape, visible = photo.picture.shape, photo.picture.visible
-    line = np.asarray(points, float)
+    shape, line = photo.picture.shape, np.asarray(points, float)
     if line.ndim != 2 or line.shape[1] != 2 or not (np.abs(line) < max(shape) + 100_000).all():
         raise ValueError("a stroke is a list of (row, col) points, on or near the image")
     if size not in range(1, MAX_BRUSH + 1, 2):
@@ -45,5 +44,4 @@ def brush(photo: Photo, matte: Matte | None, points: Any, size: Any, opacity: in
     pen.line([*centres, centres[-1]], opacity, int(size))
     for centre in centres:
         pen.circle(centre, size // 2, opacity)
-    alpha = np.asarray(canvas)
-    return Matte.of(alpha if visible is None else alpha * visible)
+    return Matte.of(photo.picture.zero_hidden(np.array(canvas)))

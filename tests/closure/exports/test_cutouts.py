@@ -6,7 +6,7 @@ from shapes import disc, figure_of
 from sspx.apps import closure
 
 
-@pytest.mark.parametrize("dtype", [np.uint8, np.uint16])
+@pytest.mark.parametrize("dtype", [np.uint8, np.uint16, ">u2"])
 def test_a_cutout_keeps_depth_and_transparency_and_hides_the_rest(dtype):
     full, alpha = np.iinfo(dtype).max, disc(20, 6)
     image = np.full((20, 20, 4), full - 1, dtype)
@@ -14,7 +14,7 @@ def test_a_cutout_keeps_depth_and_transparency_and_hides_the_rest(dtype):
     image[10, 10, 3] = 0
     rgba = closure.cutout(image, figure_of(alpha))
     alpha[10, 10] = 0
-    assert rgba.dtype == dtype and not rgba[alpha == 0].any()
+    assert rgba.itemsize == image.itemsize and not rgba[alpha == 0].any()
     assert (rgba[alpha > 0.01, :3] == full - 1).all()
     np.testing.assert_allclose(rgba[..., 3] / full, alpha, atol=0.005)
 

@@ -4,12 +4,14 @@ import xml.etree.ElementTree as ET
 import numpy as np
 import pytest
 from hypothesis import given
+from hypothesis import strategies as st
 from pycocotools.coco import COCO
 from scipy.spatial import KDTree
 from shapes import disc, figure_of, iou, masks, rasterise
 from skimage import data
 
 from sspx.apps import closure
+from sspx.apps.closure.exports import simplification
 
 RING = disc(120, 50) - disc(120, 30) + disc(120, 10)
 
@@ -100,3 +102,67 @@ def test_any_mask_has_closed_curves(mask):
     figure = figure_of(mask)
     path = ET.fromstring(closure.to_svg([figure], smooth=True))[0].get("d")
     assert path.count("M") == path.count("Z") == len(figure.contours) and "nan" not in path
+
+
+@given(masks, st.sampled_from([0, 0.3, 1, 5]))
+def test_simplified_rings_stay_within_the_tolerance(mask, tolerance):
+    rings = figure_of(mask).contours
+    for ring, simple in zip(rings, simplification.vertices(rings, tolerance), strict=True):
+        starts = simple[:, ::-1] - 0.5
+        sides, offsets = np.roll(starts, -1, 0) - starts, ring[:, None] - starts
+        along = ((offsets * sides).sum(-1) / (sides**2).sum(-1)).clip(0, 1)[..., None]
+        assert len(simple) >= 3 and np.linalg.norm(offsets - along * sides, axis=-1).min(1).max() <= tolerance + 0.01
+
+
+@pytest.mark.parametrize("dtype", [bool, np.uint8, np.int64, np.float32])
+def test_zeros_and_ones_of_any_type_are_a_mask(dtype):
+    """pycocotools gives uint8, in column order."""
+    figure = closure.Figure.from_alpha(np.asfortranarray(RING > 0.5).astype(dtype))
+    np.testing.assert_array_equal(figure.alpha, 255 * (RING > 0.5))
+
+
+def foreign(name, licence):
+    return {
+        "info": {"description": name},
+        "licenses": [{"id": 7, "name": licence}],
+        "images": [{"id": "x", "file_name": name, "height": 9, "width": 9, "license": 7}],
+        "categories": [{"id": 0, "name": "cat"}],
+        "annotations": [{"id": 5, "image_id": "x", "category_id": 0, "keypoints": [1, 2, 2]}],
+    }
+
+
+def test_other_programs_data_sets_keep_their_licences_and_fields():
+    unlabelled = {"images": [{"id": 1, "file_name": "c.png", "height": 9, "width": 9}]}
+    merged = closure.merge_coco([foreign("a.png", "CC0"), foreign("b.png", "CC BY"), unlabelled])
+    licences = {each["id"]: each["name"] for each in merged["licenses"]}
+    assert [licences.get(image.get("license")) for image in merged["images"]] == ["CC0", "CC BY", None]
+    assert merged["annotations"][1] == {"id": 2, "image_id": 2, "category_id": 1, "keypoints": [1, 2, 2]}
+    assert merged["info"] == {"description": "a.png"}
+
+
+@pytest.mark.parametrize(
+    ("change", "message"),
+    [
+        ({"categories": []}, "lacks 'category_id 0'"),
+        ({"categories": [{"id": 0, "name": "cat"}, {"id": 0, "name": "dog"}]}, "two categories with the id 0"),
+        ({"images": [{"id": "x", "file_name": "a.png"}]}, "lacks 'height'"),
+    ],
+)
+def test_a_broken_data_set_is_named(change, message):
+    with pytest.raises(ValueError, match=message):
+        closure.merge_coco([foreign("a.png", "CC0") | change])
+
+
+def test_one_thing_in_place_of_a_list_is_named():
+    with pytest.raises(ValueError, match="list of COCO dictionaries"):
+        closure.merge_coco(foreign("a.png", "CC0"))
+    with pytest.raises(ValueError, match="one figure"):
+        closure.to_svg(figure_of(RING))
+
+
+def test_a_comb_is_simplified_in_few_rounds(monkeypatch):
+    comb, rounds, fit = np.zeros((12, 600)), [], simplification._fit_lines
+    comb[0] = comb[:, ::2] = 1
+    monkeypatch.setattr(simplification, "_fit_lines", lambda runs: rounds.append(1) or fit(runs))
+    (outline,) = simplification.vertices(figure_of(comb).contours, 0.1)
+    assert len(rounds) < 70 and 7 * 300 <= len(outline) < 10 * 300

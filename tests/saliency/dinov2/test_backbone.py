@@ -1,4 +1,5 @@
 import multiprocessing
+import shutil
 from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
@@ -66,3 +67,20 @@ def test_threads_and_forked_children_get_the_same_tokens():
     with multiprocessing.get_context("fork").Pool(1) as pool:
         found.append(pool.apply_async(backbone.patch_tokens, (PICTURE, (5, 7))).get(60))
     np.testing.assert_array_equal(found, [expected] * 7)
+
+
+def test_the_graph_is_built_once_and_again_if_its_file_is_damaged_or_cannot_be_written(tmp_path, monkeypatch):
+    built, stored = [], tmp_path / "sspx" / backbone.GRAPH_FILE
+    monkeypatch.setattr("platformdirs.user_cache_path", lambda name: tmp_path / name)
+    monkeypatch.setattr(backbone.transformer, "build_graph", lambda _: built.append(1) or b"a graph")
+
+    def builds():
+        assert backbone.cached_graph(weights.locate()) == b"a graph"
+        return len(built)
+
+    assert [builds(), builds()] == [1, 1]
+    stored.write_bytes(stored.read_bytes()[:-1])
+    assert [builds(), builds()] == [2, 2]
+    shutil.rmtree(stored.parent)
+    stored.parent.touch()
+    assert [builds(), builds()] == [3, 4]

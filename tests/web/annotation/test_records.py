@@ -24,9 +24,10 @@ def test_version_1_opens_for_ever():
     assert matte.alpha(record.shape).tolist() == [[0, 0, 0, 0], [0, 255, 128, 0], [0, 1, 255, 127]]
 
 
-@given(st.lists(st.tuples(st.text(), arrays(np.uint8, (5, 7)).filter(lambda alpha: alpha.max() > 127)), max_size=3))
+@given(st.lists(st.tuples(st.text(), arrays(np.uint8, (5, 7))), max_size=3))
 def test_classes_and_opacities_come_back_exactly(objects):
     record = records.Record("0" * 64, (5, 7))
+    objects = [(category, alpha) for category, alpha in objects if alpha.max() > 127]
     for category, alpha in objects:
         record = record.with_instance(None, category, records.Matte.of(alpha))
     found = records.decode(records.encode(record)).instances
