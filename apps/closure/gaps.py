@@ -37,7 +37,11 @@ class Superpixels:
         scene, names = (evidence.scene(), None) if labels is None else _scene_with(evidence, labels)
         regions = scene.regions
         gaps = regions.border_length * (1 - evidence.analysis.separation(scene)) ** GAP_POWER
-        problem = Problem(regions.area.astype(float), regions.frame_length.astype(float), regions.edge_index, gaps)
+        frame = regions.frame_length  # which includes the outline of hidden pixels
+        if evidence.key is not None and labels is None:  # there, that outline is an object's own edge, and no gap
+            sides = np.concatenate([scene.labels[0], scene.labels[-1], scene.labels[:, 0], scene.labels[:, -1]])
+            frame = np.bincount(sides[sides >= 0], minlength=len(frame))
+        problem = Problem(regions.area.astype(float), frame.astype(float), regions.edge_index, gaps)
         names = np.arange(len(regions.area)) if names is None else names
         return cls(evidence, scene.labels, names, regions.centroid, problem, regions.border_length)
 

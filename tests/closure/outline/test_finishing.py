@@ -41,6 +41,14 @@ def test_a_part_on_a_plain_backdrop_is_as_exact_as_a_threshold(model, shape, fro
     assert [ndimage.label(side)[1] for side in (mask, ~mask)] == [ndimage.label(s)[1] for s in (threshold, ~threshold)]
 
 
+@pytest.mark.parametrize("model", MODELS)
+def test_a_thin_stroke_on_nothing_is_whole(model):
+    rows, cols = np.indices((200, 300))
+    opacity = np.uint8(255 * (1.3 - abs(rows - 100 - 50 * np.sin(cols / 40)) / 2).clip(0, 1) * (abs(cols - 150) < 130))
+    mask = closure.extract(np.dstack([np.zeros((200, 300, 3), np.uint8), opacity]), model=model, n_figures=1)[0].mask
+    assert mask[opacity > 150].mean() > 0.97 and not mask[opacity == 0].any()
+
+
 def test_a_pale_label_and_a_soft_highlight_are_not_holes():
     body, label = disc(300, 110) > 0.5, np.zeros((300, 300), bool)
     label[170:200, 120:180] = True
