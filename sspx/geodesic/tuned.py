@@ -118,7 +118,10 @@ def final_graph(request: Request, prepared: Preprocessed, labels: np.ndarray, co
 
 def refine(request: Request, prepared: Preprocessed, labels: np.ndarray, graph: RegionGraph) -> np.ndarray:
     """Smooth merged labels and bring them from the working level to full size."""
-    schedule = prepared.settings.schedule.at(request.compactness, request.least_area)
+    schedule = prepared.settings.schedule
+    if len(prepared.levels) == 1 and request.level.area >= _THUMBNAIL_AREA:  # no coarser level has had its sweeps
+        schedule = schedule._replace(sweeps=schedule.sweeps[-1:])
+    schedule = schedule.at(request.compactness, request.least_area)
     return refine_coarse_to_fine(
         list(prepared.levels), labels, clusters_from_regions(graph.regions), schedule, request.workers
     )
