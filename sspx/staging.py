@@ -11,8 +11,8 @@ from pathlib import Path
 from typing import ClassVar, Self
 
 from sspx.files import PathLike, atomic_path, discard_drafts, discard_stale_drafts
+from sspx.files.atomic import STAGING_FOLDER
 
-_WORKSPACE = re.compile(r"\.sspx-[0-9a-f]{8}\.partial")
 _LOCK, _CLAIMS = ".lock", ".claims.json"
 
 
@@ -99,14 +99,14 @@ class Staging:
     @staticmethod
     def with_final_names(message: str) -> str:
         """A message in which each draft's path has become its output's."""
-        return re.sub(_WORKSPACE.pattern + r"[/\\]*", "", message)
+        return re.sub(STAGING_FOLDER.pattern + r"[/\\]*", "", message)
 
     def _claims_of_others(self) -> set[str]:
         from filelock import FileLock, Timeout
 
         claims = set()
         for other in self._folder.glob(".sspx-*.partial"):
-            if other != self._workspace and _WORKSPACE.fullmatch(other.name):
+            if other != self._workspace and STAGING_FOLDER.fullmatch(other.name):
                 with contextlib.suppress(OSError, ValueError):  # it is just starting, or has just ended
                     claimed = json.loads((other / _CLAIMS).read_text())
                     try:

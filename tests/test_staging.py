@@ -37,3 +37,12 @@ def test_a_link_is_written_through_and_permissions_are_kept(tmp_path):
         staging.draft(link).write_text("new")
         staging.publish(link)
     assert (link.is_symlink(), target.read_text(), target.stat().st_mode & 0o777) == (True, "new", 0o600)
+
+
+def test_an_output_is_flushed_to_disk_once_before_it_gets_its_name(tmp_path, monkeypatch):
+    output, existed = tmp_path / "labels.npy", []
+    monkeypatch.setattr("os.fsync", lambda _: existed.append(output.exists()))
+    with sspx.Staging(tmp_path, [output]) as staging:
+        sspx.write_labels(staging.draft(output), [[0, 1]])
+        staging.publish(output)
+    assert existed == [False]

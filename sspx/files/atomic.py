@@ -3,12 +3,15 @@
 import contextlib
 import hashlib
 import os
+import re
 import shutil
 import uuid
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 
 PathLike = str | os.PathLike[str]
+
+STAGING_FOLDER = re.compile(r"\.sspx-[0-9a-f]{8}\.partial")
 
 _drafts: set[Path] = set()
 
@@ -36,7 +39,8 @@ def atomic_path(path: PathLike) -> Iterator[Path]:
     _drafts.add(draft)
     try:
         yield draft
-        if draft.is_file():
+        # A file in a `Staging` folder is flushed when it is published, and the worker that wrote it need not wait.
+        if draft.is_file() and not any(map(STAGING_FOLDER.fullmatch, target.parts)):
             with draft.open("rb+") as written:
                 os.fsync(written.fileno())  # a full disk may only show here
             if target.is_file():
