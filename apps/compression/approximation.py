@@ -9,9 +9,6 @@ import sspx
 from sspx.apps.compression.format.regions.fitting import correlate, project
 from sspx.apps.compression.format.regions.polynomials import measure_geometry, orthonormal_bases, render
 
-# Absolute and relative. A larger ridge steadies the fit on thin regions, and biases it on small ones.
-_RIDGE = (1e-3, 1e-9)
-
 
 def approximate(image: ArrayLike, labels: ArrayLike) -> np.ndarray:
     """Replace each superpixel by the quadratic that fits it best, channel by channel. Nothing is quantised.
@@ -38,7 +35,7 @@ def approximate(image: ArrayLike, labels: ArrayLike) -> np.ndarray:
     outside = regions < 0
     regions = np.where(outside, np.int32(len(used)), regions)
     geometry = measure_geometry(regions, len(used) + 1)
-    bases = orthonormal_bases(geometry.moments, _RIDGE)
+    bases = orthonormal_bases(geometry.moments)
     result = np.empty_like(pixels)
     for channel in range(pixels.shape[2]):
         plane = np.where(outside, 0, pixels[..., channel])

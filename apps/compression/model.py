@@ -15,9 +15,10 @@ from sspx.apps.compression.format.container.values import LOSSY_PEAK
 from sspx.apps.compression.format.lossy_header import split_lossy_stream
 from sspx.apps.compression.format.lossy_model import read_lossy_model
 from sspx.apps.compression.format.regions.label_table import LABEL_TABLE_KEY, read_label_table
+from sspx.apps.compression.format.regions.polynomials import COL_POWER, ROW_POWER
 from sspx.apps.compression.format.version1.file import unpack_version1
 
-_POWERS = np.array([[0, 0], [1, 0], [0, 1], [2, 0], [1, 1], [0, 2]])  # of y and x, in each term
+_POWERS = np.column_stack([ROW_POWER, COL_POWER])  # of y and x, in each term
 _FITTED_SIDE = 256  # pixels that a quadratic is fitted to, along each axis
 
 

@@ -1,6 +1,7 @@
 """From file to file: coding a raster's stored samples together with what they mean."""
 
 import math
+import numbers
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import TYPE_CHECKING, Any
@@ -59,8 +60,8 @@ def compress_raster(raster: "Raster", *, keep_exif: bool = False, **options: Any
             "max_error", "cannot be kept, as CIELAB and YCbCr samples are read as RGB; use `psnr` or `quality`"
         )
     if "max_error" in options:
-        is_sound = isinstance(options["max_error"], int | float) and options["max_error"] > 0
-        return _code(_as_stored(raster), options | ({"max_error": 0} if is_indexed and is_sound else {}))
+        is_bound = isinstance(options["max_error"], numbers.Real) and float(options["max_error"]) > 0
+        return _code(_as_stored(raster), options | ({"max_error": 0} if is_indexed and is_bound else {}))
     exactly = {name: value for name, value in options.items() if name not in _LOSSY_OPTIONS} | {"max_error": 0}
     if is_indexed and not is_lossy:
         return _code(_as_stored(raster), exactly)
@@ -206,7 +207,7 @@ def _stored_corner(shape: tuple[int, ...], box: Sequence[int], orientation: int)
     top, left, bottom, right = box
     grids: Any = np.indices(stored, sparse=True)
     rows, cols = (
-        sspx.files.turn_upright(np.broadcast_to(numbers, stored), orientation)[[top, bottom - 1], [left, right - 1]]
-        for numbers in grids
+        sspx.files.turn_upright(np.broadcast_to(grid, stored), orientation)[[top, bottom - 1], [left, right - 1]]
+        for grid in grids
     )
     return int(rows.min()), int(cols.min())

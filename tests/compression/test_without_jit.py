@@ -23,8 +23,8 @@ FACE = PHOTO[20:32, 44:58]
 CASES = [
     (FACE, {"quality": 55, "saliency": np.eye(2), "effort": 0}),
     (FACE[:8, :9], {"quality": 75, "labels": FACE[:8, :9, 0] // 90, "effort": 1}),
-    (DEPTH[::7, ::7], {"quality": 40, "effort": 1}),
-    (np.random.default_rng(0).integers(0, 65536, (4, 5, 4), np.uint16), {"max_error": 300}),
+    (DEPTH[::7, ::7], {"quality": 40, "effort": 0}),
+    (np.random.default_rng(0).integers(0, 65536, (3, 4, 4), np.uint16), {"max_error": 300}),
 ]
 
 

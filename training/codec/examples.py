@@ -23,7 +23,7 @@ from sspx.apps.compression.encoder.picture import COARSEST_FOR_LOOKS
 from sspx.apps.compression.encoder.regions.choice import RegionSettings
 from sspx.apps.compression.encoder.regions.labels import connected_regions
 from sspx.apps.compression.encoder.regions.layer import write_outlines
-from sspx.apps.compression.encoder.strategy import NO_OUTLINES
+from sspx.apps.compression.encoder.strategy import NO_OUTLINES, PRESETS
 from sspx.apps.compression.encoder.writer import finish, open_writer
 from sspx.apps.compression.format.entropy.network import NETWORKS
 from sspx.apps.compression.format.entropy.reader import Reader, open_reader
@@ -40,12 +40,12 @@ PLANE_UNIT = 64  # planes are stored as int16, times this
 
 def make_stream(path: Path, for_looks: bool, rng: np.random.Generator) -> tuple[np.ndarray, bytes]:
     """Samples, and a stream made of them with random settings."""
-    kind, factor, regions, weights, area = rng.random(), 2 if for_looks else 1, None, None, 60
+    kind, factor, regions, weights = rng.random(), 2 if for_looks else 1, None, None
     is_low_rate = rng.random() < (0.3 if for_looks else 0.7)
     finest, coarsest = (1, 1.3 * COARSEST_FOR_LOOKS) if for_looks else (6, 6000)
     rd_lambda = log_uniform(rng, 200, coarsest) if is_low_rate else log_uniform(rng, finest, 200)
     if kind < 0.13:
-        image, area = (drawing if for_looks or rng.random() < 0.3 else depth_map)(path, rng), 10
+        image = (drawing if for_looks or rng.random() < 0.3 else depth_map)(path, rng)
         rd_lambda, settings = log_uniform(rng, 8, coarsest / 2), RegionSettings(1, factor * log_uniform(rng, 1, 4))
     else:
         image, cell = photograph(path, rng, SIDE), 2 if for_looks or rng.random() < 0.25 + rd_lambda / 4000 else 1
@@ -62,7 +62,7 @@ def make_stream(path: Path, for_looks: bool, rng: np.random.Generator) -> tuple[
         elif kind > 0.87:  # saliency
             weights = 2 ** (1.5 * smooth_noise(4, rng).clip(-1, 1) - 1.5)
     samples = np.moveaxis(image, 2, 0).astype(np.float32, order="C")
-    encoder = LossyEncoder(samples, weights, for_looks, regions, area, 1)
+    encoder = LossyEncoder(samples, weights, for_looks, regions, PRESETS[1])
     for _ in range(rng.integers(1, 3) if for_looks else 0):
         encoder.weigh(rd_lambda)
         encoder.draft(NO_OUTLINES, rd_lambda)

@@ -13,6 +13,7 @@ from sspx.apps.compression.encoder.planes import pad_to
 from sspx.apps.compression.encoder.regions.choice import RegionSettings, write_region_layer
 from sspx.apps.compression.encoder.regions.search import PartitionSearch
 from sspx.apps.compression.encoder.residual.layer import ResidualPlan, plan_residual, refine_plan, write_residual
+from sspx.apps.compression.encoder.strategy import Preset, is_flat
 from sspx.apps.compression.encoder.writer import Writer, finish, fork, open_writer
 from sspx.apps.compression.format.colour import to_samples
 from sspx.apps.compression.format.lossy_header import LossyHeader
@@ -22,8 +23,10 @@ from sspx.apps.compression.format.residual.setup import padded_shape, residual_s
 from sspx.apps.compression.format.restoration.inputs import side_information
 from sspx.apps.compression.format.restoration.network import restore
 
+_PHOTO_SUPERPIXEL, _FLAT_SUPERPIXEL = 60, 8  # areas; smaller finds thinner things, and takes longer
 _SMALLEST_SUPERPIXEL = 8  # in cells; below this a quadratic fits anything
 _SURELY_WORTH = 4000  # bits; a residual with more is not weighed against having none
+_PLAN_REACH = 2  # a large picture keeps its draft's blocks within this factor of lambda, which costs 0.2% of the bytes
 _N_BASES_KEPT = 2  # the best so far, and the latest
 
 
@@ -50,17 +53,17 @@ class LossyEncoder:
         weights: np.ndarray | None,
         is_perceptual: bool,
         regions: np.ndarray | None,
-        superpixel_area: float,
-        search_level: int,
+        preset: Preset,
     ) -> None:
         self.samples, self.pixel_weights, self.regions = samples, weights, regions
-        self.superpixel_area, self.search_level = superpixel_area, search_level
+        self.preset, self.is_flat = preset, is_flat(samples)
         is_adaptive = is_perceptual or weights is not None
         self.header = LossyHeader((samples.shape[1], samples.shape[2]), len(samples), 2, is_perceptual, is_adaptive)
         self.perception = PerceptualModel(samples, weights) if is_perceptual else None
         self.planes = self.perception.planes if self.perception else to_planes(samples, False)
         self.searches: dict[int, PartitionSearch] = {}  # by cell
         self.bases: dict[RegionSettings, _BaseLayer] = {}
+        self.drafted: tuple[RegionSettings, float, ResidualPlan] | None = None  # with the draft's lambda
         self.weigh(0)
 
     def weigh(self, rd_lambda: float) -> None:
@@ -74,6 +77,8 @@ class LossyEncoder:
         """Make a stream quickly, and let the perceptual model learn from it. Returns it with the model's loss."""
         assert self.perception
         encoding, planes, decoded = self._encode(settings, rd_lambda, rd_lambda, 0, is_draft=True)
+        if self.preset.is_large and self.preset.n_drafts == 1:
+            self.drafted = settings, rd_lambda, self.bases[settings].plan
         return encoding, self.perception.update(decoded, planes)
 
     def encode(self, settings: RegionSettings, rd_lambda: float, base_lambda: float, margin: float = 0) -> Encoding:
@@ -81,7 +86,7 @@ class LossyEncoder:
 
         `margin` is that of `refinement.py`.
         """
-        return self._encode(settings, rd_lambda, base_lambda, margin, is_draft=not self.search_level)[0]
+        return self._encode(settings, rd_lambda, base_lambda, margin, is_draft=not self.preset.search_level)[0]
 
     def _encode(
         self, settings: RegionSettings, rd_lambda: float, base_lambda: float, margin: float, is_draft: bool
@@ -99,26 +104,17 @@ class LossyEncoder:
         error = base.error[:, : header.shape[0], : header.shape[1]]
         residual_bits, remaining = writer.coder.bits - base.writer.coder.bits + 8, error - residual.planes
         before = distortion(maps, remaining)
-        if (
-            residual_bits < _SURELY_WORTH
-            and (without := distortion(maps, error)).sum() <= before.sum() + rd_lambda * residual_bits
-        ):
-            header, writer, residual, residual_bits, remaining, before = (
-                base.header,
-                base.writer,
-                None,
-                0,
-                error,
-                without,
-            )
+        if residual_bits < _SURELY_WORTH:
+            without = distortion(maps, error)
+            if without.sum() <= before.sum() + rd_lambda * residual_bits:
+                header, writer, residual, residual_bits = base.header, base.writer, None, 0
+                remaining, before = error, without
         planes, correction = self.planes - remaining, np.zeros_like(self.planes)
         restore(replace(header, strengths=(8, 8)), planes, side_information(header, base.layer, residual), correction)
         strengths, weighted = self._choose_strengths(remaining, before, correction)
         planes += correction
-        data, decoded = (
-            replace(header, strengths=strengths).to_bytes() + finish(writer),
-            to_samples(planes, header.is_perceptual),
-        )
+        data = replace(header, strengths=strengths).to_bytes() + finish(writer)
+        decoded = to_samples(planes, header.is_perceptual)
         base.correction, base.rd_cost = None if is_draft else correction, weighted + rd_lambda * 8 * len(data)
         encoding = Encoding(
             data, self._squared_error(decoded), base.rd_cost, rd_lambda, base_lambda, residual_bits / (8 * len(data))
@@ -131,21 +127,20 @@ class LossyEncoder:
         others = sorted((item for item in self.bases.items() if item[0] != settings), key=lambda item: item[1].rd_cost)
         self.bases, cell, padded = dict(others[: _N_BASES_KEPT - 1]), settings.cell, padded_shape(self.header.shape)
         if cell not in self.searches:
-            area, weights = (
-                max(self.superpixel_area / cell**2, _SMALLEST_SUPERPIXEL),
-                self.weighting.region_weights(cell),
-            )
-            self.searches[cell] = PartitionSearch(self.planes, weights, cell, area, self.search_level)
-        writer, region_lambda = (
-            open_writer(len(self.planes) * math.prod(padded)),
-            self.weighting.region_lambda(rd_lambda),
-        )
+            area = max((_FLAT_SUPERPIXEL if self.is_flat else _PHOTO_SUPERPIXEL) / cell**2, _SMALLEST_SUPERPIXEL)
+            weights = self.weighting.region_weights(cell)
+            self.searches[cell] = PartitionSearch(self.planes, weights, cell, area, self.preset.search_level)
+        writer = open_writer(len(self.planes) * math.prod(padded))
+        region_lambda = self.weighting.region_lambda(rd_lambda)
         header, layer = write_region_layer(
             writer, self.header, self.searches[cell], settings, self.regions, region_lambda
         )
         error = paint_region_layer(header, layer)
         error = pad_to(np.subtract(self.planes, error, out=error), padded)
-        plan = plan_residual(error, header.shape, self.weighting, rd_lambda)
+        if self.drafted and self.drafted[0] == settings and 1 / _PLAN_REACH < rd_lambda / self.drafted[1] < _PLAN_REACH:
+            plan = self.drafted[2]
+        else:
+            plan = plan_residual(error, header.shape, self.weighting, rd_lambda)
         self.bases[settings] = _BaseLayer(rd_lambda, header, writer, layer, error, plan)
         return self.bases[settings]
 
@@ -158,9 +153,8 @@ class LossyEncoder:
         eighths = np.clip(np.rint(8 * product / (own + 1e-9)), 0, 15)
         correction[:1] *= np.float32(eighths[0] / 8)
         correction[1:] *= np.float32(eighths[1] / 8)
-        return (int(eighths[0]), int(eighths[1])), float(
-            before.sum() + (eighths / 8 * (eighths / 8 * own - 2 * product)).sum()
-        )
+        change = eighths / 8 * (eighths / 8 * own - 2 * product)
+        return (int(eighths[0]), int(eighths[1])), float(before.sum() + change.sum())
 
     def _squared_error(self, decoded: np.ndarray) -> float:
         """Of the samples, leaving out those that do not matter."""

@@ -17,7 +17,13 @@ from sspx.apps.compression.encoder.rate_control import (
     rd_cost_at,
 )
 from sspx.apps.compression.encoder.regions.choice import RegionSettings
-from sspx.apps.compression.encoder.strategy import NO_OUTLINES, PRESETS, Content, classify, settings_to_try
+from sspx.apps.compression.encoder.strategy import (
+    NO_OUTLINES,
+    PRESETS,
+    Preset,
+    has_drawn_edges,
+    settings_to_try,
+)
 
 # For each tune, qualities and the binary logarithms of their lambdas.
 _QUALITY_SCALES = {
@@ -29,11 +35,11 @@ _USUAL_LOSS, _LOSS_SLOPE = 0.32, 0.61  # the perceptual model's loss on a photog
 _MAX_LAMBDA_CUT = 4  # a picture with more than the usual loss gets a lambda that is smaller by up to this
 # Past this lambda SSIMULACRA2 is under about 10, and favours blotches over clean edges. Plain squared error takes over.
 COARSEST_FOR_LOOKS, _PSNR_LAMBDA_PER_LOOKS = 800, 3  # the second keeps the size about the same
-_ICON_SIDE = 64  # so it does up to this size: the metric's coarse scales hardly exist, and each pixel is looked at
+# So it does for an icon and for a thin strip, in which the metric's coarse scales hardly exist.
+_ICON_SIDE, _STRIP_SIDE = 64, 8
 _SMALLEST_STREAM = 4  # bytes
 _NEARBY = 0.6  # the logarithm of how far apart two lambdas can be for streams to be compared
 _PASSES_AT_HALF_WAY = 3  # for reporting progress
-_PHOTO_SUPERPIXEL, _FLAT_SUPERPIXEL = 60, 8  # areas; smaller finds thinner things, and takes longer
 
 
 def encode_lossy(
@@ -41,7 +47,7 @@ def encode_lossy(
     target: RateTarget | float,
     *,
     tune: str,
-    effort: int,
+    preset: Preset,
     regions: np.ndarray | None = None,
     weights: np.ndarray | None = None,
     progress: Callable[[float], object] | None = None,
@@ -50,10 +56,10 @@ def encode_lossy(
 
     `regions` is a partition to code exactly, and `weights` (H, W), up to 1, multiply the pixels' squared errors.
     """
-    preset, content, for_looks, n_done = PRESETS[effort], classify(samples), tune == "looks", 0
-    flat = content is Content.FLAT
-    area = _FLAT_SUPERPIXEL if flat else _PHOTO_SUPERPIXEL
-    encoder = LossyEncoder(samples, weights, for_looks, regions, area, preset.search_level)
+    encoder, rd_lambda = _start(samples, target, tune, preset, regions, weights)
+    for_looks, n_done = encoder.header.is_perceptual, 0
+    slope, flat = _SLOPES["looks" if for_looks else "psnr"], encoder.is_flat
+    drawn = for_looks and not flat and has_drawn_edges(samples)
 
     def encode(settings: RegionSettings, rd_lambda: float, base_lambda: float, margin: float = 0) -> Encoding:
         nonlocal n_done
@@ -65,34 +71,28 @@ def encode_lossy(
     def candidates(rd_lambda: float) -> list[RegionSettings]:
         if regions is not None:
             return [RegionSettings(1, 1)]
-        return settings_to_try(preset, samples[0].size, content, for_looks, rd_lambda)
+        return settings_to_try(preset, flat, drawn, for_looks, rd_lambda)
 
     if isinstance(target, RateTarget) and target.is_size and target.limit <= _SMALLEST_STREAM:
         return encode(NO_OUTLINES if regions is None else RegionSettings(1, 1), MAX_LAMBDA, MAX_LAMBDA)
-    rd_lambda = _rate_model(encoder).lambda_for(target) if isinstance(target, RateTarget) else target
-    if for_looks and (rd_lambda > COARSEST_FOR_LOOKS or max(samples.shape[1:]) <= _ICON_SIDE):
-        goal = target if isinstance(target, RateTarget) else target * _PSNR_LAMBDA_PER_LOOKS
-        return encode_lossy(
-            samples, goal, tune="psnr", effort=effort, regions=regions, weights=weights, progress=progress
-        )
     if for_looks:
         rd_lambda = _learn_weights(encoder, target, rd_lambda, preset.n_drafts)
     encodings = {}
     if isinstance(target, RateTarget):
         first = candidates(rd_lambda)[0]
-        following, encoding = coarse_search(partial(encode, first), target, rd_lambda, _SLOPES[tune])
+        following, encoding, slope = coarse_search(partial(encode, first), target, rd_lambda, slope)
         rd_lambda = following if abs(math.log(following / encoding.rd_lambda)) > _NEARBY / 3 else encoding.rd_lambda
         if abs(math.log(rd_lambda / encoding.rd_lambda)) < _NEARBY:
             encodings[first] = encoding
     encodings |= {each: encode(each, rd_lambda, rd_lambda) for each in candidates(rd_lambda) if each not in encodings}
-    settings = min(encodings, key=lambda settings: rd_cost_at(rd_lambda, encodings[settings], _SLOPES[tune]))
+    settings = min(encodings, key=lambda settings: rd_cost_at(rd_lambda, encodings[settings], slope))
     best, final = encodings[settings], partial(encode, settings, margin=preset.margins[for_looks])
     if preset.margins[for_looks]:
         best = final(best.rd_lambda, best.rd_lambda)
     if not isinstance(target, RateTarget):
         return best
     tolerance, n_passes = preset.tolerance * (1 if target.is_size else 0.5), preset.n_passes * (1 + flat)
-    return fine_search(final, target, best, tolerance, n_passes, _SLOPES[tune])
+    return fine_search(final, target, best, tolerance, n_passes, slope)
 
 
 def lambda_for_quality(quality: float, tune: str) -> float:
@@ -102,11 +102,32 @@ def lambda_for_quality(quality: float, tune: str) -> float:
 
 def estimate_lambda(samples: np.ndarray, target: RateTarget, tune: str) -> float:
     """Quickly and roughly, the lambda that meets a target."""
-    return _rate_model(LossyEncoder(samples, None, tune == "looks", None, _PHOTO_SUPERPIXEL, 0)).lambda_for(target)
+    return _guess_lambda(LossyEncoder(samples, None, tune == "looks", None, PRESETS[0]), target)
 
 
-def _rate_model(encoder: LossyEncoder) -> RateModel:
-    return RateModel(encoder.planes, encoder.weighting.maps)
+def _guess_lambda(encoder: LossyEncoder, target: RateTarget) -> float:
+    return RateModel(encoder.planes, encoder.weighting.maps).lambda_for(target)
+
+
+def _start(
+    samples: np.ndarray,
+    target: RateTarget | float,
+    tune: str,
+    preset: Preset,
+    regions: np.ndarray | None,
+    weights: np.ndarray | None,
+) -> tuple[LossyEncoder, float]:
+    """The encoder and the first lambda. Where the perceptual model does not apply, they are for plain squared error."""
+    has_all_scales = max(samples.shape[1:]) > _ICON_SIDE and min(samples.shape[1:]) >= _STRIP_SIDE
+    if tune == "looks" and has_all_scales and (isinstance(target, RateTarget) or target <= COARSEST_FOR_LOOKS):
+        encoder = LossyEncoder(samples, weights, True, regions, preset)
+        rd_lambda = _guess_lambda(encoder, target) if isinstance(target, RateTarget) else target
+        if rd_lambda <= COARSEST_FOR_LOOKS:
+            return encoder, rd_lambda
+    encoder = LossyEncoder(samples, weights, False, regions, preset)
+    if isinstance(target, RateTarget):
+        return encoder, _guess_lambda(encoder, target)
+    return encoder, target * _PSNR_LAMBDA_PER_LOOKS if tune == "looks" else target
 
 
 def _learn_weights(encoder: LossyEncoder, target: RateTarget | float, rd_lambda: float, n_drafts: int) -> float:

@@ -15,6 +15,8 @@ MIN_LAMBDA, MAX_LAMBDA = 1e-6, 1e9
 _SAMPLE_BLOCKS, _SIDE = 2000, 16
 _MAX_PASSES, _MAX_COARSE_PASSES = 30, 5
 _MIN_LOG, _MAX_LOG, _LOG_RESOLUTION = math.log(MIN_LAMBDA), math.log(MAX_LAMBDA), 1e-3
+# A steeper slope than photographs have, as noise does, is believed only of files that differ clearly.
+_MAX_USUAL_SLOPE, _MAX_SLOPE, _CLEAR_RISE = 2, 40, 0.5
 _BASE_REACH = 1.7  # the base layer for one lambda serves for a residual within this factor of it
 _COARSE_TOLERANCE = 0.3  # from a file that misses by less than this, the right lambda can be extrapolated
 _LARGE_SLACK = 0.07  # while a file leaves more than this unused, the search gets three times the passes
@@ -76,7 +78,9 @@ class Secant:
         """The next lambda to try, aiming `margin` inside the limit."""
         log_lambda, excess = math.log(encoding.rd_lambda), self.sign * (self.target.overshoot(encoding) + margin)
         if self.last and self.last[0] != log_lambda:
-            self.slope = float(np.clip((excess - self.last[1]) / (log_lambda - self.last[0]), self.slope / 2, 2))
+            rise = excess - self.last[1]
+            steepest = _MAX_SLOPE if abs(rise) > _CLEAR_RISE else max(_MAX_USUAL_SLOPE, self.slope)
+            self.slope = float(np.clip(rise / (log_lambda - self.last[0]), self.slope / 2, steepest))
         self.last = log_lambda, excess
         self.bracket[excess > 0] = log_lambda
         if self.bracket[1] - self.bracket[0] < _LOG_RESOLUTION:  # a discontinuity; look just past it
@@ -88,15 +92,15 @@ class Secant:
 
 def coarse_search(
     encode: Callable[[float, float], Encoding], target: RateTarget, rd_lambda: float, slope: float
-) -> tuple[float, Encoding]:
-    """A lambda that is about right, from as few files as will do; and the last of those."""
+) -> tuple[float, Encoding, float]:
+    """A lambda that is about right, from as few files as will do; the last of those; and the slope to go on with."""
     secant = Secant(target, slope)
     for _ in range(_MAX_COARSE_PASSES):
         encoding = encode(rd_lambda, rd_lambda)
         rd_lambda = secant.next_lambda(encoding, 0)
         if abs(target.overshoot(encoding)) < _COARSE_TOLERANCE:
             break
-    return rd_lambda, encoding
+    return rd_lambda, encoding, secant.slope if secant.slope > _MAX_USUAL_SLOPE else slope
 
 
 def rd_cost_at(rd_lambda: float, encoding: Encoding, slope: float) -> float:

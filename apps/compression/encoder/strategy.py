@@ -1,21 +1,12 @@
 """The lossy encoder's strategy: how hard to search at each effort, and which region settings to try."""
 
 import math
-from enum import Enum
 from typing import NamedTuple
 
 import numpy as np
-from scipy import ndimage
 
 from sspx.apps.compression.encoder.regions.choice import RegionSettings
-
-
-class Content(Enum):
-    """What kind of picture it is."""
-
-    PHOTOGRAPH = 0
-    MIXED = 1  # a photograph with drawn parts, such as a caption, a plain ground or a cut-out's shadow
-    FLAT = 2  # a depth map, a drawing or a screenshot
+from sspx.apps.compression.format.residual.transform import MIN_SIDE
 
 
 class Preset(NamedTuple):
@@ -28,6 +19,7 @@ class Preset(NamedTuple):
     margins: tuple[float, float]  # of `residual/refinement.py`, for PSNR and for looks
     tolerance: float  # how much of a budget may go unused
     n_passes: int  # spent on getting within that
+    is_large: bool = False  # whether the whole picture is, of which a stream may be one tile
 
 
 PRESETS = (
@@ -41,31 +33,47 @@ NO_OUTLINES = RegionSettings(4, math.inf)
 _HIGH_RATE_LAMBDA = 200  # below this, a photograph gains little from outlines
 _LOOKS_SCALE = 2  # under the perceptual weights, edges hide errors, so outlines must save this much more
 _SOFTNESS = {1: 2, 2: 1}  # of a photograph's edges, by cell
-_LARGE = 1_500_000  # pixels from which fewer settings are tried: edges are soft, and time matters
+_LARGE = 1_500_000  # pixels from which less is tried: edges are soft, and time matters
+_SMOOTH, _SHARP = 2.99, 16.99  # second differences, on the scale of 8-bit samples
 _FLAT_FRACTION = 0.55  # of pixels on a straight ramp with their neighbours; a photograph has fewer, or few sharp edges
 _DRAWN_FRACTION, _RAMP_LENGTH = 2e-4, 5  # of pixels on a sharp edge, beside an exact ramp of this many
-_MIXED_LAMBDA_SCALE = 0.7
+_DRAWN_LAMBDA_SCALE = 0.7
 _FLAT_LAMBDA_SCALES = (1.6, 1, 3, 6, 0.7)
 
 
-def classify(samples: np.ndarray) -> Content:
-    """The content of samples (C, H, W), judging by up to 200 rows."""
-    curvature = np.abs(np.diff(samples[:, :: samples.shape[1] // 200 + 1], 2)).max(0)
-    smooth, gentle, sharp = np.histogram(curvature, (0, 2.99, 16.99, np.inf))[0]
-    if smooth >= _FLAT_FRACTION * curvature.size and 2 * sharp >= gentle:
-        return Content.FLAT
+def choose_preset(effort: int, shape: tuple[int, int]) -> Preset:
+    """The settings for a whole picture of this coded size. A strip thinner than a block is slow for its pixels."""
+    preset = PRESETS[max(effort - (min(shape) < MIN_SIDE), 0)]
+    return preset._replace(is_large=True, n_drafts=(preset.n_drafts + 1) // 2) if math.prod(shape) > _LARGE else preset
+
+
+def is_flat(samples: np.ndarray) -> bool:
+    """Whether samples (C, H, W) are like a depth map, a drawing or a screenshot, and unlike a photograph."""
+    curvature = _curvature(samples)
+    smooth, gentle, sharp = np.histogram(curvature, (0, _SMOOTH, _SHARP, np.inf))[0]
+    return bool(smooth >= _FLAT_FRACTION * curvature.size and 2 * sharp >= gentle)
+
+
+def has_drawn_edges(samples: np.ndarray) -> bool:
+    """Whether a photograph has drawn parts, such as a caption, a plain ground or a cut-out's shadow."""
+    from scipy import ndimage
+
+    curvature = _curvature(samples)
     is_ramp = ndimage.maximum_filter1d(curvature, _RAMP_LENGTH) < 0.5
-    is_drawn = (curvature >= 17) & ndimage.maximum_filter1d(is_ramp, 2 * _RAMP_LENGTH + 1)
-    return Content.MIXED if is_drawn.sum() >= _DRAWN_FRACTION * curvature.size else Content.PHOTOGRAPH
+    is_drawn = (curvature >= _SHARP) & ndimage.maximum_filter1d(is_ramp, 2 * _RAMP_LENGTH + 1)
+    return bool(is_drawn.sum() >= _DRAWN_FRACTION * curvature.size)
 
 
-def settings_to_try(
-    preset: Preset, n_pixels: int, content: Content, for_looks: bool, rd_lambda: float
-) -> list[RegionSettings]:
+def _curvature(samples: np.ndarray) -> np.ndarray:
+    """The size of the second differences along up to 200 rows."""
+    return np.abs(np.diff(samples[:, :: samples.shape[1] // 200 + 1], 2)).max(0)
+
+
+def settings_to_try(preset: Preset, flat: bool, drawn: bool, for_looks: bool, rd_lambda: float) -> list[RegionSettings]:
     """The region settings that may be best at about this lambda, the quickest first."""
     is_thorough, factor = len(preset.lambda_scales) > 1, _LOOKS_SCALE if for_looks else 1
-    if content is Content.FLAT:
-        is_brief = n_pixels > _LARGE or (for_looks and not is_thorough)
+    if flat:
+        is_brief = preset.is_large or (for_looks and not is_thorough)
         scales = _FLAT_LAMBDA_SCALES[: 1 if is_brief else 2 + 2 * preset.search_level]
         return [*(RegionSettings(1, factor * scale) for scale in scales), NO_OUTLINES]
     coarse, fine = (
@@ -73,12 +81,12 @@ def settings_to_try(
         for cell in (2, 1)
     )
     is_high_rate = rd_lambda < _HIGH_RATE_LAMBDA
-    drawn = [fine[0]._replace(lambda_scale=_MIXED_LAMBDA_SCALE)] * (for_looks and content is Content.MIXED)
+    for_drawn = [fine[0]._replace(lambda_scale=_DRAWN_LAMBDA_SCALE)] * drawn
     if is_thorough:
-        return [NO_OUTLINES, *coarse, *(fine + drawn) * (n_pixels <= _LARGE)]
+        return [NO_OUTLINES, *coarse, *fine * (not preset.is_large), *for_drawn]
     quickest = [NO_OUTLINES] if is_high_rate else coarse
-    if preset.is_coarse or n_pixels > _LARGE:
+    if preset.is_coarse:
         return quickest
-    if for_looks:
-        return quickest + drawn
+    if for_looks or preset.is_large:
+        return quickest + for_drawn
     return [NO_OUTLINES, *fine] if is_high_rate else coarse + fine

@@ -13,7 +13,6 @@ from sspx.apps.compression.format.regions.polynomials import (
     COL_POWER,
     ORIGIN_COL,
     ORIGIN_ROW,
-    RIDGE,
     ROW_POWER,
     orthonormal_bases,
     render,
@@ -24,11 +23,10 @@ from sspx.apps.compression.format.regions.polynomials import (
 def read_lossy_model(header: LossyHeader, coded: bytes) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """The regions (H, W), their origins (n, 2), and their coefficients (n, C, 6) for samples from 0 to 255."""
     reader = open_reader(coded)
-    (regions, (boxes, moments), _), _, polynomials, _ = read_region_layer(
-        reader, header, read_offset_map(reader, header)
-    )
+    layer = read_region_layer(reader, header, read_offset_map(reader, header))
+    (regions, (boxes, moments), _), polynomials = layer.partition, layer.polynomials
     if header.is_perceptual:  # a quadratic in XYB is only nearly one in RGB
-        bases, samples = orthonormal_bases(moments, RIDGE), to_samples(render(polynomials, regions, boxes), True)
+        bases, samples = orthonormal_bases(moments), to_samples(render(polynomials, regions, boxes), True)
         coefficients = project(bases, correlate(samples, regions, boxes)) @ bases
     else:
         coefficients = ycc_basis(header.n_planes).T @ polynomials

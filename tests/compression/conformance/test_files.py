@@ -1,10 +1,7 @@
 """Stored files keep their pixels, bad ones are refused, and the specification's example decodes as it says."""
 
 import gzip
-import os
 import re
-import subprocess
-import sys
 from unittest import mock
 
 import numpy as np
@@ -20,6 +17,7 @@ from sspx.apps.compression.format.samples import stream
 from tests.compression.agreement import assert_same_pixels
 from tests.compression.conformance import sections
 from tests.compression.conformance.check import HERE, manifest, sha256
+from tests.compression.conformance.fuzz import fuzz
 
 ROOT = HERE.parents[2]
 REFUSALS = {
@@ -111,10 +109,6 @@ def test_the_specifications_example_is_a_file():
     assert np.array_equal(compression.decompress(file), np.full((200, 3), 1000, np.int16))
 
 
-def test_fuzzing_with_bounds_checks_finds_nothing():
-    command = [sys.executable, "-m", "tests.compression.conformance.fuzz", "300"]
-    environment = os.environ | {"NUMBA_BOUNDSCHECK": "1"}
-    done = subprocess.run(command, cwd=ROOT, env=environment, capture_output=True, text=True, timeout=280)
-    assert done.returncode == 0, done.stderr
-    n_decoded, n_refused = map(int, re.findall(r"\d+", done.stdout))
-    assert min(n_decoded, n_refused) > 30
+def test_fuzzing_finds_nothing():
+    """`check.py` does the same with bounds checks, for which the decoder is compiled anew."""
+    assert min(fuzz(300)) > 30

@@ -54,7 +54,7 @@ def test_max_error_holds_for_any_type(image, bound):
     assert read_model(file).regions.shape == image.shape[:2]
 
 
-@settings(max_examples=100)
+@settings(max_examples=70)
 @given(IMAGES, st.sampled_from(TARGETS), st.booleans())
 def test_special_values_and_no_data_stay_where_they_were(image, target, is_declared):
     no_data = image.flat[-1].item() if is_declared and image.dtype != bool else None

@@ -85,7 +85,7 @@ def test_a_budget_keeps_what_it_can_afford_and_the_colours_stay_right(profile, m
     assert_allclose(decompress(data).mean((0, 1)), raster.image().mean((0, 1)), atol=4 if max_bytes > 50 else 8)
 
 
-@pytest.mark.parametrize("options", [{}, {"max_error": 3}, {"max_bytes": 9000}])
+@pytest.mark.parametrize("options", [{}, {"max_error": 3}, {"max_error": np.uint8(3)}, {"max_bytes": 9000}])
 def test_indices_are_exact_wherever_they_can_be(options):
     raster = Raster(SMALL[..., :1], Meaning(palette=np.random.default_rng(0).integers(256, size=(256, 3), dtype="u1")))
     assert_array_equal(decompress_raster(compress_raster(raster, **options)).samples, raster.samples)

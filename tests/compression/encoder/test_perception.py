@@ -9,7 +9,7 @@ from sspx.apps.compression import compress, decompress
 from sspx.apps.compression.encoder.colour import to_planes
 from sspx.apps.compression.encoder.distortion import BASIS_GAINS, WINDOW_SIGMA, distortion, plain_maps
 from sspx.apps.compression.encoder.perception import PerceptualModel, _blur
-from sspx.apps.compression.encoder.strategy import Content, classify
+from sspx.apps.compression.encoder.strategy import has_drawn_edges, is_flat
 
 
 def loss(original, decoded):
@@ -79,4 +79,5 @@ def test_drawn_parts_are_told_from_a_smooth_sky():
     sky, caption = photo.copy(), photo.copy()
     sky[:, :150], caption[:, 300:] = 200, 255
     caption[:, 330:360, 50:550:20] = 0
-    assert [classify(samples) for samples in (photo, sky, caption)] == [Content.PHOTOGRAPH] * 2 + [Content.MIXED]
+    assert [has_drawn_edges(samples) for samples in (photo, sky, caption)] == [False, False, True]
+    assert [is_flat(samples) for samples in (photo, sky, caption, caption[:, 280:])] == [False, False, False, True]

@@ -19,7 +19,7 @@ each_network = pytest.mark.parametrize(("path", "key"), TRAINED, ids=[f"{path.st
 
 def write(writer, numbers):
     """Write each number in the context of the one before, and then its three lowest bits."""
-    load_network(writer.network, "samples")
+    load_network(writer.network, "samples", WEIGHTS / "priors-1.npz")
     for number in numbers:
         predict(writer.network)
         write_number(writer, 0, number), write_bypass(writer, 3, number)
@@ -27,7 +27,7 @@ def write(writer, numbers):
 
 
 def read(reader, count):
-    load_network(reader.network, "samples")
+    load_network(reader.network, "samples", WEIGHTS / "priors-1.npz")
     numbers = []
     for _ in range(count):
         predict(reader.network)
@@ -50,7 +50,7 @@ def test_numbers_come_back_in_the_bytes_that_their_probabilities_promise(numbers
 @given(st.integers(-700, 700))  # no output is used twice, so adaptation changes nothing
 def test_the_rate_of_a_number_is_what_writing_it_takes(number):
     writer = open_writer(0)
-    load_network(writer.network, "levels")
+    load_network(writer.network, "levels", WEIGHTS / "priors-1.npz")
     predict(writer.network)
     rate = number_rate(writer.network, 20, number)
     write_number(writer, 20, number)

@@ -9,6 +9,7 @@ import numpy as np
 from sspx.apps.compression.encoder.container.source import Source
 from sspx.apps.compression.encoder.encodings import Encoding, RateTarget
 from sspx.apps.compression.encoder.picture import encode_lossy, estimate_lambda
+from sspx.apps.compression.encoder.strategy import PRESETS, Preset
 from sspx.apps.compression.format.container.pixels import in_order
 
 _PATCH, _MOSAIC_SIDE = 128, 8  # the probe of a large image has this many patches a side
@@ -38,8 +39,8 @@ class Part(NamedTuple):
 class Allocator:
     """Codes the parts of one file."""
 
-    def __init__(self, source: Source, parts: Sequence[Part], effort: int) -> None:
-        self.source, self.parts, self.effort, self.n_done = source, parts, effort, 0
+    def __init__(self, source: Source, parts: Sequence[Part], preset: Preset) -> None:
+        self.source, self.parts, self.preset, self.n_done = source, parts, preset, 0
         self._probe: np.ndarray | None = None
 
     @property
@@ -68,7 +69,9 @@ class Allocator:
     def _search(self, target: RateTarget) -> list[Encoding]:
         """The secant method on logarithms. On a large image, it starts from really coding the probe."""
         if self._for_probe(target).limit < target.limit / 4:
-            rd_lambda = encode_lossy(self.probe, self._for_probe(target), tune=self.source.tune, effort=1).rd_lambda
+            rd_lambda = encode_lossy(
+                self.probe, self._for_probe(target), tune=self.source.tune, preset=PRESETS[1]
+            ).rd_lambda
         else:
             rd_lambda = self.estimate_lambda(target)
         slope, last, sign = _USUAL_SLOPE, None, -1 if target.is_size else 1
@@ -107,7 +110,7 @@ class Allocator:
             (samples, weights, regions), tune = task[0].load(), task[0].tune
             progress = source.progress if len(self.parts) == 1 else None
             return encode_lossy(
-                samples, task[1], tune=tune, effort=self.effort, regions=regions, weights=weights, progress=progress
+                samples, task[1], tune=tune, preset=self.preset, regions=regions, weights=weights, progress=progress
             )
 
         for encoding in in_order(encode, tasks, source.workers):

@@ -18,6 +18,7 @@ from sspx.apps.compression.encoder.container.tiles import (
 )
 from sspx.apps.compression.encoder.picture import encode_lossy, lambda_for_quality
 from sspx.apps.compression.encoder.samples.stream import encode_samples, estimate_samples_size
+from sspx.apps.compression.encoder.strategy import PRESETS
 from sspx.apps.compression.format.container.file_header import Coding, FileHeader, is_valid_range
 from sspx.apps.compression.format.container.framing import Streams
 from sspx.apps.compression.format.container.pixels import in_order
@@ -103,7 +104,7 @@ class BoundedFile:
             for band in self.header.groups[0]
         ]
         rd_lambda, regions = lambda_for_quality(_MODEL_QUALITY, "psnr"), tile_regions(self.source, box)
-        return [encode_lossy(np.stack(planes), rd_lambda, tune="psnr", effort=0, regions=regions).data]
+        return [encode_lossy(np.stack(planes), rd_lambda, tune="psnr", preset=PRESETS[0], regions=regions).data]
 
 
 def _choose_coding(source: Source, max_error: float) -> FileHeader:

@@ -20,7 +20,7 @@ from sspx.apps.compression.encoder.container.tiles import (
     write_label_table,
 )
 from sspx.apps.compression.encoder.encodings import RateTarget
-from sspx.apps.compression.encoder.strategy import PRESETS
+from sspx.apps.compression.encoder.strategy import PRESETS, Preset, choose_preset
 from sspx.apps.compression.format.container.file_header import FileHeader
 from sspx.apps.compression.format.container.framing import Streams
 from sspx.apps.compression.format.container.pixels import in_order
@@ -33,11 +33,11 @@ _LONG_STREAM = 1 << 21  # bytes; longer ones need no longer lengths in practice
 _LARGE_SHRINK, _SMALL_COPY = 16, (10_000, 500_000)  # a quarter of each side; and the pixels that are then left
 
 
-def _effort(effort: int, header: FileHeader) -> int:
+def _preset(effort: int, header: FileHeader) -> Preset:
     """Shrinking a large picture takes longer than coding its small copy, so that can afford the next effort."""
-    n_coded = math.prod(header.coded_size((header.shape[0], header.shape[1])))
-    is_small_copy = header.shrink >= _LARGE_SHRINK and _SMALL_COPY[0] <= n_coded <= _SMALL_COPY[1]
-    return min(effort + is_small_copy, len(PRESETS) - 1)
+    coded = header.coded_size((header.shape[0], header.shape[1]))
+    is_small_copy = header.shrink >= _LARGE_SHRINK and _SMALL_COPY[0] <= math.prod(coded) <= _SMALL_COPY[1]
+    return choose_preset(min(effort + is_small_copy, len(PRESETS) - 1), coded)
 
 
 class LossyFile:
@@ -53,7 +53,7 @@ class LossyFile:
         load = cache(self._rectangle) if sum(sizes) <= _MAX_CACHED_SAMPLES else self._rectangle
         tunes = ["psnr" if self._is_alpha(bands) else source.tune for _, bands in self.places]
         parts = map(Part, (partial(load, *place) for place in self.places), sizes, tunes)
-        self.allocator = Allocator(source, list(parts), _effort(source.effort, header))
+        self.allocator = Allocator(source, list(parts), _preset(source.effort, header))
 
     def encode(self, target: RateTarget | float) -> bytes:
         """The file whose lossy streams together meet a target, or are coded at a lambda."""

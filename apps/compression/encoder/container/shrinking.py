@@ -7,7 +7,7 @@ import numpy as np
 
 from sspx.apps.compression.encoder.container.scaling import to_plane
 from sspx.apps.compression.encoder.container.source import Source
-from sspx.apps.compression.encoder.strategy import Content, classify
+from sspx.apps.compression.encoder.strategy import is_flat
 from sspx.apps.compression.format.container.file_header import FileHeader, pack_header
 
 MAX_SHRINK = 127
@@ -47,4 +47,4 @@ def _is_flat(source: Source, header: FileHeader) -> bool:
     for band in header.groups[0]:
         values, (low, high) = source.survey[..., band], header.range_of(band)
         planes.append(to_plane(header, band, values, (values >= low) & (values <= high)))
-    return classify(np.stack(planes)) is Content.FLAT
+    return is_flat(np.stack(planes))

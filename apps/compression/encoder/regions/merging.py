@@ -15,7 +15,6 @@ from sspx.apps.compression.format.regions.polynomials import (
     N_TERMS,
     ORIGIN_COL,
     ORIGIN_ROW,
-    RIDGE,
     ROW_POWER,
     Geometry,
     cholesky,
@@ -46,7 +45,7 @@ def fit_quadratics(
 ) -> tuple[np.ndarray, np.ndarray]:
     """The regions' polynomials, without the terms that are not worth their rate; and the regions' boxes."""
     geometry = geometry or measure_geometry(regions, int(regions.max()) + 1)
-    bases = orthonormal_bases(geometry.moments, RIDGE)
+    bases = orthonormal_bases(geometry.moments)
     values = project(bases, correlate(planes, regions, geometry.boxes))
     values[..., 1:] *= values[..., 1:] ** 2 > rd_lambda * (_LEVEL_BITS + STEP_SQUARED_PER_LAMBDA / 12)
     return values @ bases, geometry.boxes
@@ -130,7 +129,7 @@ def _merge_gain(table: _MergeTable, first: int, second: int, bits: float, rd_lam
 @kernel(fast=True)
 def _coding_gain(moments: np.ndarray, rd_lambda: float, factor: np.ndarray) -> float:
     """The distortion that a region's quadratics remove, less lambda times the rate of their levels."""
-    cholesky(moments[0], RIDGE, factor)
+    cholesky(moments[0], factor)
     step_squared = STEP_SQUARED_PER_LAMBDA * rd_lambda
     threshold = _LEVEL_BITS * rd_lambda + step_squared / 12
     total, octaves = 0.0, 1.0

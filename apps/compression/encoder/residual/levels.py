@@ -141,7 +141,7 @@ def _longest_useful_scan(values: np.ndarray, weights: np.ndarray, height: int, w
         u, v = scan_position(height, width, position)
         worth = weights[u, v] * values[u, v] ** 2
         if worth > _DEAD_ZONE:
-            if length and saving > _LAST_LEVEL_BITS + np.log2(length - 1 - position):
+            if length and saving > _LAST_LEVEL_BITS + np.log2(max(length - 1 - position, 1)):
                 break
             length, saving = position + 1, worth
     return length

@@ -15,7 +15,6 @@ from sspx.apps.compression.format.entropy.vectors import LANES, add_multiple, do
 from sspx.apps.compression.format.microkernel import microkernel
 from sspx.apps.compression.format.storage import Record, as_index, new_record, record_type
 
-PROBABILITY_WEIGHTS = Path(__file__).parent.with_name("weights") / "priors-1.npz"
 # The networks' keys: for outlines, the quadratics, block partitions, blocks, samples, softness and copies.
 NETWORKS = ("outlines", "colours", "cuts", "levels", "samples", "borders", "copies")
 N_FEATURES, N_HIDDEN, N_OUTPUTS = 96, 128, 160  # the most that a network has
@@ -60,7 +59,7 @@ def new_network() -> Record:
     return new_record(_NETWORK)
 
 
-def load_network(network: Record, key: str, weights_file: Path = PROBABILITY_WEIGHTS) -> None:
+def load_network(network: Record, key: str, weights_file: Path) -> None:
     """Start a layer of the file: its trained weights, and all features 0."""
     for field, value in _network_fields(key, weights_file).items():
         network[field] = value

@@ -1,4 +1,4 @@
-"""The user's own label of each connected region, kept as an item of metadata."""
+"""The user's own label of each connected region."""
 
 import zlib
 
@@ -6,7 +6,7 @@ import numpy as np
 
 from sspx.apps.compression.format.errors import FormatError
 
-LABEL_TABLE_KEY = ".labels"
+LABEL_TABLE_KEY = ".labels"  # version 1 keeps the table as this item of metadata
 RAW_DEFLATE = -15
 
 

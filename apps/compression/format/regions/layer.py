@@ -5,8 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from sspx.apps.compression.format.entropy.reader import Reader, until_cut
-from sspx.apps.compression.format.errors import FormatError
-from sspx.apps.compression.format.lossy_header import MAX_REGIONS, LossyHeader
+from sspx.apps.compression.format.lossy_header import LossyHeader
 from sspx.apps.compression.format.quantisation import sample_offset_map
 from sspx.apps.compression.format.regions.coefficients import coefficient_model, read_coefficients
 from sspx.apps.compression.format.regions.cracks import CrackList, list_cracks
@@ -41,10 +40,7 @@ def measure_partition(regions: np.ndarray) -> Partition:
 
 def read_partition(reader: Reader, header: LossyHeader) -> Partition:
     """Read the outlines."""
-    regions = read_outlines(reader, header)
-    if (n_regions := regions.max() + 1) > MAX_REGIONS:
-        raise FormatError(f"data has {n_regions:,} regions, and an .sspx file holds {MAX_REGIONS:,} at most")
-    return measure_partition(regions)
+    return measure_partition(read_outlines(reader, header))
 
 
 def read_borders(reader: Reader, header: LossyHeader, partition: Partition) -> np.ndarray:

@@ -20,7 +20,8 @@ from sspx.apps.compression.format.entropy.features import (
 )
 from sspx.apps.compression.format.entropy.network import clear_features, load_network, predict
 from sspx.apps.compression.format.entropy.reader import NUMBER_OUTPUTS, Reader, read_count, read_decision
-from sspx.apps.compression.format.lossy_header import LossyHeader
+from sspx.apps.compression.format.errors import FormatError
+from sspx.apps.compression.format.lossy_header import MAX_REGIONS, LossyHeader
 from sspx.apps.compression.format.regions.cracks import number_regions
 from sspx.apps.compression.format.storage import Record, as_index, as_int
 
@@ -107,7 +108,10 @@ def read_outlines(reader: Reader, header: LossyHeader) -> np.ndarray:
     """The region of each cell."""
     model = outline_model(reader.network, header)
     _read_components(reader, model)
-    return traced_regions(model)
+    regions = traced_regions(model)
+    if (n_regions := regions.max() + 1) > MAX_REGIONS:
+        raise FormatError(f"data has {n_regions:,} regions, and an .sspx file holds {MAX_REGIONS:,} at most")
+    return regions
 
 
 @kernel

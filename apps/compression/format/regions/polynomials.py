@@ -16,8 +16,8 @@ N_TERMS = 6
 ROW_POWER = np.array([0, 1, 0, 2, 1, 0])  # the terms are 1, y, x, y², xy, x², with y down and x across
 COL_POWER = np.array([0, 0, 1, 0, 1, 2])
 # On a thin region some terms are linearly dependent. A ridge on the Gram matrix's diagonal keeps their basis functions
-# finite. This is the format's: an absolute part, and one relative to the diagonal element.
-RIDGE = (1e-3, 1e-9)
+# finite. It has an absolute part, and one relative to the diagonal element.
+_ABSOLUTE_RIDGE, _RELATIVE_RIDGE = 1e-3, 1e-9
 ORIGIN_ROW, ORIGIN_COL, LAST_ROW, FIRST_COL, LAST_COL = range(5)  # the columns of `Geometry.boxes`
 
 
@@ -39,10 +39,10 @@ def measure_geometry(regions: np.ndarray, n_regions: int) -> Geometry:
     return geometry
 
 
-def orthonormal_bases(moments: np.ndarray, ridge: tuple[float, float]) -> np.ndarray:
+def orthonormal_bases(moments: np.ndarray) -> np.ndarray:
     """Each region's orthonormal basis, as (n, 6, 6): row k holds basis function k's coefficients of the terms."""
     bases = np.zeros((len(moments), N_TERMS, N_TERMS))
-    _orthonormal_bases(moments, ridge, bases)
+    _orthonormal_bases(moments, bases)
     return bases
 
 
@@ -61,7 +61,7 @@ def evaluate(polynomials: np.ndarray, region: int, plane: int, y: float, x: floa
 
 
 @kernel
-def cholesky(moments: np.ndarray, ridge: tuple[float, float], factor: np.ndarray) -> None:
+def cholesky(moments: np.ndarray, factor: np.ndarray) -> None:
     """The lower Cholesky factor of the terms' Gram matrix."""
     for i in range(N_TERMS):
         for j in range(i + 1):
@@ -71,16 +71,16 @@ def cholesky(moments: np.ndarray, ridge: tuple[float, float], factor: np.ndarray
             if j < i:
                 factor[i, j] = total / factor[j, j]
             else:
-                added = ridge[0] + ridge[1] * abs(gram) if i or gram <= 0 else 0.0
+                added = _ABSOLUTE_RIDGE + _RELATIVE_RIDGE * abs(gram) if i or gram <= 0 else 0.0
                 factor[i, i] = np.sqrt(max(total, 0.0) + added)
 
 
 @kernel
-def _orthonormal_bases(moments: np.ndarray, ridge: tuple[float, float], bases: np.ndarray) -> None:
+def _orthonormal_bases(moments: np.ndarray, bases: np.ndarray) -> None:
     """Invert each Cholesky factor in place."""
     for region in range(len(moments)):
         matrix = bases[region]
-        cholesky(moments[region], ridge, matrix)
+        cholesky(moments[region], matrix)
         for i in range(N_TERMS):
             for j in range(i):
                 total = 0.0

@@ -14,7 +14,7 @@ from sspx.apps.compression.format.microkernel import microkernel
 from sspx.apps.compression.format.storage import as_index, as_int
 
 FRACTION_BITS, LARGEST = 10, 32767
-_TILE_LINES, _TILE_COLUMNS = 4, 64  # the tile of outputs that stays in registers
+_TILE_LINES, _TILE_COLUMNS = 8, 32  # the tile of outputs that stays in registers
 TENSOR_MARGIN = 16  # columns on the left of a tensor, a cache line; the last of them is the convolution's padding
 _multiply, _multiply_shifted = microkernel(_TILE_LINES, _TILE_COLUMNS), microkernel(_TILE_LINES, _TILE_COLUMNS, 3)
 
@@ -157,10 +157,10 @@ def _convolve_down_rows(
     n_in = len(folded) // 4
     for row in range(1, height + 1):
         for k in range(2 * n_in):
-            at = as_index((2 * row - 1) * n_in + k)
+            line = source[(2 * row - 1) * n_in + k, TENSOR_MARGIN:]
+            even, odd = folded[2 * k, TENSOR_MARGIN:], folded[2 * k + 1, TENSOR_MARGIN:]
             for x in range(width):
-                even, odd = source[at, TENSOR_MARGIN + 2 * x], source[at, TENSOR_MARGIN + 2 * x + 1]
-                folded[2 * k, TENSOR_MARGIN + x], folded[2 * k + 1, TENSOR_MARGIN + x] = even, odd
+                even[x], odd[x] = line[2 * x], line[2 * x + 1]
         _mix_channels(layer, folded, as_int(0), width, sums)
         _finish_row(sums, layer.bias, out[:0], row, width, as_int(0), as_int(LARGEST), out)
 

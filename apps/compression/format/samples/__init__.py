@@ -1,1 +1,1 @@
-"""Lossless and near-lossless sample coding: for whole pictures, alpha and the adaptive quantisation map."""
+"""Lossless and near-lossless coding of samples. Start with `stream.py`; `reading.py` is for version 1."""

@@ -11,7 +11,7 @@ import numpy as np
 from sspx import kernel
 from sspx.apps.compression.format.entropy.features import log_magnitude
 from sspx.apps.compression.format.samples.predictor import PAD, TEMPLATE
-from sspx.apps.compression.format.storage import Record, as_int, new_record, record_type
+from sspx.apps.compression.format.storage import Record, as_index, as_int, new_record, record_type
 
 TOP = PAD + 1  # rows of zeros above the picture: room for the template of the pixel above the first
 # How a pixel was coded. It is 0 in a run, and from 1 to LATE_CANDIDATE the rank of the candidate that was taken.
@@ -107,9 +107,9 @@ def is_rejected(state: Record, key: int) -> bool:
 @kernel
 def find_slot(state: Record, slots: np.ndarray, context: int) -> int:
     """The index of a context's slot. If another context held it, it is emptied."""
-    slot = slots[context >> state.table_shift]
-    if slot.context != context:
-        slot.context, slot.counts[0], slot.counts[1] = context, 0, 0
+    slot = slots[as_index(context >> state.table_shift)]
+    is_own = slot.context == context  # with no branch on this, several slots can be on their way from memory at once
+    slot.context, slot.counts[0], slot.counts[1] = context, slot.counts[0] * is_own, slot.counts[1] * is_own
     return context >> state.table_shift
 
 

@@ -12,6 +12,7 @@ from sspx.apps.compression.format.entropy.reader import (
     read_decision,
     read_number,
 )
+from sspx.apps.compression.format.lossy_header import WEIGHTS
 from sspx.apps.compression.format.samples.predictor import (
     HERE,
     NORTH,
@@ -34,7 +35,7 @@ _BATCH_SAMPLES = 1 << 17  # between batches, Python can answer Ctrl-C, and an en
 
 def read_samples(reader: Reader, shape: tuple[int, int, int], peak: int, max_error: int) -> np.ndarray:
     """Read uint16 samples of `shape` (H, W, C <= 3), none above `peak`."""
-    load_network(reader.network, "samples")
+    load_network(reader.network, "samples", WEIGHTS / "priors-1.npz")
     predictor = new_predictor(reader.network, (3, *shape[1:]), peak, max_error)
     samples, features, n_repeats = np.zeros(shape, np.uint16), named_features(reader.network, ROW_FEATURES), 0
     for top, bottom in row_batches(shape):
