@@ -33,7 +33,7 @@ AWKWARD = {
 # speed.py, codec.py, saliency.py and closure.py time these on photographs.
 TIMED_ELSEWHERE = {
     *("geodesic", "learned", "flic", "geodesic-paper", "flic-paper", "compress", "decompress"),
-    *("gbvs", "objects", "saliency.segment", "extract"),
+    *("fixations", "gbvs", "objects", "saliency.segment", "extract"),
 }
 TOO_SLOW_TO_TRACE = {"geodesic-paper", "compress"}
 
@@ -41,7 +41,8 @@ TOO_SLOW_TO_TRACE = {"geodesic-paper", "compress"}
 def calls(image, folder):
     count = max(20, image[..., 0].size // 2000)
     labels = sspx.segment(image, count, method="flic")
-    files = {}
+    files, coarser, marks = {}, labels // 9, np.where(labels % 7, 0, 1 + labels % 2)
+    figure = closure.Figure.from_alpha(coarser % 2 == 0)
     return {
         **{
             m: lambda m=m: sspx.segment(image, count, method=m)
@@ -56,25 +57,39 @@ def calls(image, folder):
         "measure_regions": lambda: sspx.measure_regions(image, labels),
         "adjacency_graph": lambda: sspx.adjacency_graph(image, labels),
         "pool+paint": lambda: sspx.paint(sspx.pool(image, labels).astype(np.uint8), labels),
-        "achievable_accuracy": lambda: sspx.metrics.achievable_accuracy(labels, labels // 9),
-        "boundary_recall": lambda: sspx.metrics.boundary_recall(labels, labels // 9),
+        "pool, median": lambda: sspx.pool(image, labels, reduce="median"),
+        "region_table": lambda: sspx.region_table(image, labels),
+        "trace_polygons": lambda: sspx.trace_polygons(labels),
+        "write_geojson": lambda: sspx.write_geojson(folder / "outlines.geojson", labels, tolerance=1),
+        "propagate": lambda: sspx.propagate(image, marks),
+        "achievable_accuracy": lambda: sspx.metrics.achievable_accuracy(labels, coarser),
+        "undersegmentation": lambda: sspx.metrics.undersegmentation_error(labels, coarser),
+        "boundary_recall": lambda: sspx.metrics.boundary_recall(labels, coarser),
+        "compactness": lambda: sspx.metrics.compactness(labels),
+        "psnr": lambda: sspx.metrics.psnr(image, image[::-1]),
         "explained_variation": lambda: sspx.metrics.explained_variation(image, labels),
         "draw_boundaries": lambda: sspx.plots.draw_boundaries(image, labels),
+        "draw_mean_colours": lambda: sspx.plots.draw_mean_colours(image, labels),
+        "write_labels": lambda: sspx.write_labels(folder / "labels.tif", labels),
+        "read_labels": lambda: sspx.read_labels(folder / "labels.tif"),
         "write_image": lambda: sspx.write_image(folder / "image.png", image),
         "read_image": lambda: sspx.read_image(folder / "image.png"),
         "approximate": lambda: compression.approximate(image, labels),
         "compress": lambda: files.update(data=compression.compress(image, max_bytes=200 + image[..., 0].size // 100)),
         "decompress": lambda: compression.decompress(files["data"]),
+        "fixations": lambda: saliency.fixations(image),
         "gbvs": lambda: saliency.gbvs(image),
         "objects": lambda: saliency.objects(image),
         "saliency.segment": lambda: saliency.segment(image, count),
         "extract": lambda: [figure.mask for figure in closure.extract(image)[:1]],
+        "cutout": lambda: closure.cutout(image, figure),
+        "to_svg": lambda: closure.to_svg([closure.Figure.from_alpha(figure.mask)]),
     }
 
 
 def prepared(table, name):
     """A function's call, with the file that it reads already written."""
-    if writer := {"read_image": "write_image", "decompress": "compress"}.get(name):
+    if writer := {"read_image": "write_image", "read_labels": "write_labels", "decompress": "compress"}.get(name):
         table[writer]()
     return table[name]
 
