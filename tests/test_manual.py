@@ -14,6 +14,8 @@ import sspx
 
 ROOT = Path(__file__).parent.parent
 
+pytestmark = pytest.mark.usefixtures("few_tokens")
+
 
 @pytest.mark.parametrize("example", sorted(ROOT.glob("examples/**/*.py")), ids=lambda path: path.stem)
 def test_example_draws_its_figure(example, tmp_path, monkeypatch):

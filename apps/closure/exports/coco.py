@@ -1,6 +1,7 @@
 """Figures as a COCO data set (Lin et al., ECCV 2014)."""
 
 import os
+import unicodedata
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
@@ -99,7 +100,8 @@ def _add_data_set(merged: dict[str, dict[object, dict[str, Any]]], data_set: Map
                         raise KeyError(f"{field} {row[field]}")
                     row[field] = new_ids[other][row[field]]
             size = [row[side] for side in ("height", "width")] if table == "images" else None
-            known = merged[table].setdefault((identity and row.get(identity)) or object(), row)
+            name = unicodedata.normalize("NFC", str(row.get(identity) or ""))  # macOS stores accents apart
+            known = merged[table].setdefault(name or object(), row)
             if size and size != [known["height"], known["width"]]:
                 problem = f"have two images of different sizes called {row['file_name']!r}; give each its own name"
                 raise sspx.ArgumentError("data_sets", problem)

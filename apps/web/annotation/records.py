@@ -114,7 +114,7 @@ def _decode_version_1(document: dict[str, Any]) -> Record:
         instances.append(Instance(_typed(each["id"], int), _typed(each["class"], str), matte))
     if len({instance.id for instance in instances}) < len(instances):
         raise ValueError("two objects have one id")
-    return Record(_typed(image["sha256"], str), shape, tuple(instances))
+    return Record(_typed(image["sha256"], str).lower(), shape, tuple(instances))
 
 
 def _typed(value: Any, kind: type) -> Any:

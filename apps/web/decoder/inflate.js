@@ -2,7 +2,9 @@ import { malformed } from "./errors.js";
 
 /** Decompress raw deflate. The result is null unless that gives exactly `size` bytes. */
 export async function inflate(bytes, size) {
-  const reader = new Blob([bytes]).stream().pipeThrough(new DecompressionStream("deflate-raw")).getReader();
+  const { readable, writable } = new DecompressionStream("deflate-raw"); // fed directly: a Blob is slow to read back
+  const [reader, writer] = [readable.getReader(), writable.getWriter()];
+  Promise.all([writer.write(bytes), writer.close()]).catch(() => {}); // the reader fails too
   const result = new Uint8Array(size);
   let filled = 0;
   try {

@@ -14,13 +14,13 @@ import { Residual } from "./residual/layer.js";
 import { loadRestoration, restore } from "./restoration/filter.js";
 import { loadWeights } from "./weights.js";
 
-/** Read the header of a stream of version 2. */
-export async function openLossyStream({ bytes, isCut }, { height, width }, nPlanes) {
+/** Read the header of a stream of version 2. If it `willRestore`, both files of weights are fetched at once. */
+export async function openLossyStream({ bytes, isCut }, { height, width }, nPlanes, willRestore = false) {
   const [flags, strengths, regionQp, residualQp] = bytes;
   const hasResidual = Boolean(flags & 4);
   const length = hasResidual ? 4 : 3;
   if (bytes.length < length) throw isCut ? cutShort() : malformed("a stream ends inside its header");
-  return {
+  const stream = {
     version: 2,
     height,
     width,
@@ -35,8 +35,9 @@ export async function openLossyStream({ bytes, isCut }, { height, width }, nPlan
     regionQp,
     residualQp,
     coder: new RangeDecoder({ bytes: bytes.subarray(length), isCut }),
-    priors: await loadWeights("priors-2"),
   };
+  const [priors] = await Promise.all([loadWeights("priors-2"), willRestore && loadRestoration(stream)]);
+  return { ...stream, priors };
 }
 
 /** Read the region layer, or as much as has arrived after its outlines. Only version 1 has an `offsetMap`. */

@@ -54,7 +54,7 @@ def test_pycocotools_reads_many_images_objects_and_classes(tmp_path, polygons_on
         [
             closure.to_coco([ring, spot], file_name='a "é".png', categories=["ring", "spot"], **options),
             closure.to_coco([horse], file_name="b.png", categories="horse", **options),
-            closure.to_coco([spot], file_name='a "é".png', categories="ring", **options),
+            closure.to_coco([spot], file_name='a "e\u0301".png', categories="ring", **options),
         ]
     )
     (tmp_path / "all.json").write_text(json.dumps(merged))

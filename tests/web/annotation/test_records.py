@@ -12,7 +12,7 @@ PNG = "iVBORw0KGgoAAAANSUhEUgAAAAMAAAACCAAAAAC4HznGAAAAEElEQVQIHWP438DAwPi/HgAMg
 VERSION_1 = {
     "format": "sspx-annotation",
     "version": 1,
-    "image": {"sha256": "ab" * 32, "height": 3, "width": 4},
+    "image": {"sha256": "aB" * 32, "height": 3, "width": 4},
     "objects": [{"id": 2, "class": "cup", "window": [1, 1, 3, 4], "alpha": PNG}],
 }
 

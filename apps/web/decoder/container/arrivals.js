@@ -20,7 +20,13 @@ export class Arrivals {
       this.hasEnded = await Promise.race([this.end, pause]).finally(() => clearTimeout(timer));
     } while (!this.hasEnded && this.#chunks.length === this.#nSeen);
     this.#nSeen = this.#chunks.length;
-    return new Uint8Array(await new Blob(this.#chunks).arrayBuffer());
+    const bytes = new Uint8Array(this.#chunks.reduce((length, chunk) => length + chunk.length, 0));
+    let filled = 0;
+    for (const chunk of this.#chunks) {
+      bytes.set(chunk, filled);
+      filled += chunk.length;
+    }
+    return bytes;
   }
 
   cancel() {

@@ -50,7 +50,7 @@ const flatPlanes = ({ height, width }, count) => Array(count).fill(new Float32Ar
 async function decodeGroup(header, tile, part, count, options) {
   if (part.bytes.length === 0 && part.isCut) throw cutShort();
   const coded = codedSize(header, tile);
-  const stream = part.bytes.length ? await openLossyStream(part, coded, count) : null;
+  const stream = part.bytes.length ? await openLossyStream(part, coded, count, !options.quadraticsOnly) : null;
   const planes = stream
     ? toColours(await decodePlanes(stream, options), stream.isPerceptual)
     : flatPlanes(coded, count);
