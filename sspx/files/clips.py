@@ -22,8 +22,12 @@ DEFAULT_RATE = 25.0
 
 # Thin lines need far more bits than the encoders' default rates, which are set for natural video.
 _BITS_PER_PIXEL = 0.6
-# For H.264 and VP9, whose defaults would take longer than the superpixels.
-_QUICK_ENCODING = {"libx264": {"preset": "veryfast"}, "libvpx-vp9": {"deadline": "realtime", "cpu-used": "8"}}
+# For H.264 and VP9, whose defaults would take longer than the superpixels. Without "cpu-independent", x264 can give
+# different files for the same frames.
+_QUICK_ENCODING = {
+    "libx264": {"preset": "veryfast", "x264-params": "cpu-independent=1"},
+    "libvpx-vp9": {"deadline": "realtime", "cpu-used": "8"},
+}
 # FFmpeg's codes. The colour matrix is BT.601's because AVI cannot name one, and that is what FFmpeg then assumes.
 _BT709, _BT601, _LIMITED_RANGE = 1, 6, 1
 
