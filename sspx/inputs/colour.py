@@ -64,7 +64,11 @@ def to_lab(
     """
     array, mask = gate.as_masked_image(image, mask, channel_axis)
     level = full_size_level(array, mask, choose_conversion(array, mask, value_range))
-    return np.multiply(level.planes[:, 1:-1, 1:-1].transpose(1, 2, 0), LAB_STEP, dtype=f32, order="C")
+    lab = np.empty((*level.shape, len(level.planes)), f32)
+    for top, strip in gate.strips(lab, None, 0, len(lab)):
+        for channel, plane in enumerate(level.planes):  # NumPy is slow along a short last axis
+            np.multiply(plane[1 + top : 1 + top + len(strip), 1:-1], f32(LAB_STEP), out=strip[..., channel])
+    return lab
 
 
 def content_range(

@@ -3,6 +3,7 @@
 python -m tests.compiling.record_first_runs
 """
 
+import inspect
 import json
 import multiprocessing
 import os
@@ -54,9 +55,14 @@ def describe(kind):
 
 
 def name_of_record(kind):
-    modules = sorted((name, module) for name, module in sys.modules.items() if name.startswith("sspx."))
-    constants = ((f"{name}:{key}", value) for name, module in modules for key, value in vars(module).items())
-    return next(name for name, value in constants if isinstance(value, np.dtype) and from_dtype(value) == kind)
+    """The constant that holds a record's dtype, in the module that defines it."""
+    return next(
+        f"{name}:{key}"
+        for name, module in sorted(sys.modules.items())
+        if name.startswith("sspx.")
+        for key, value in vars(module).items()
+        if isinstance(value, np.dtype) and from_dtype(value) == kind and f"\n{key} = " in inspect.getsource(module)
+    )
 
 
 def kernels_of(command):
