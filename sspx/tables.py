@@ -16,7 +16,8 @@ from sspx.files.atomic import PathLike, atomic_path
 from sspx.files.raster import Raster
 from sspx.inputs import gate
 from sspx.inputs.labelled import as_labelled_image
-from sspx.regions.pooling import Reduction, pool
+from sspx.regions.measure import measure_regions
+from sspx.regions.pooling import Reduction, reduce_regions
 
 STATISTICS: tuple[Reduction, ...] = ("mean", "std", "min", "max", "median")
 _AXES = ("plane", "row", "col")
@@ -67,13 +68,9 @@ def region_table(
     if isinstance(statistics, str) or not set(statistics) <= set(get_args(Reduction)):
         raise ArgumentError("statistics", f"must be a list of {', '.join(get_args(Reduction))}, got {statistics!r}")
     array, indices, label = as_labelled_image(image, labels, mask, channel_axis)
-    names, used = _distinct_names(band_names, array.shape[-1]), indices >= 0
-
-    table = {"label": label, "area": np.bincount(indices[used], minlength=len(label))}
-    positions = np.meshgrid(*map(np.arange, used.shape), indexing="ij", copy=False)
-    for axis, position in zip(_AXES[-used.ndim :], positions, strict=True):
-        table[axis] = pool(position, labels, mask=used)
-    pooled = {reduce: pool(array, labels, reduce=reduce, mask=used, channel_axis=-1) for reduce in statistics}
+    names, pooled = _distinct_names(band_names, array.shape[-1]), reduce_regions(array, indices, len(label), statistics)
+    shapes = measure_regions(np.broadcast_to(np.uint8(0), indices.shape), labels, mask=indices >= 0)
+    table = {"label": label, "area": shapes.area, **dict(zip(_AXES[-indices.ndim :], shapes.centroid.T, strict=True))}
     # The statistic comes first, so that no band's name starts a cell, where a spreadsheet could take it for a formula.
     return table | {f"{reduce}_{name}": pooled[reduce][:, band] for band, name in enumerate(names) for reduce in pooled}
 

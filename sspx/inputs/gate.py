@@ -185,7 +185,8 @@ def index_labels(labels: ArrayLike) -> tuple[np.ndarray, np.ndarray]:
         return np.where(array >= 0, np.searchsorted(label, array), -1).astype(np.int32, order="C"), label
     indices = np.require(np.maximum(array, -1) if int(array.min()) < -1 else array, np.int32, ["C", "W"])
     occurs = np.zeros(highest + 2, bool)  # the last entry is for -1
-    occurs[indices] = True
+    flat = indices.reshape(-1)
+    occurs[flat[0]] = occurs[flat[1:][flat[1:] != flat[:-1]]] = True  # the start of each run is enough
     label = np.flatnonzero(occurs[:-1])
     if len(label) <= highest:
         position = np.cumsum(occurs, dtype=np.int32) - 1

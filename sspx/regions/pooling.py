@@ -2,14 +2,14 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from itertools import pairwise
 from typing import Literal, get_args
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from sspx.compiling import kernel
+from sspx.compiling import kernel, u32
 from sspx.errors import ArgumentError
 from sspx.inputs import gate
 from sspx.inputs.labelled import as_labelled_image
@@ -53,38 +53,39 @@ def pool(
     if reduce not in get_args(Reduction):
         raise ArgumentError("reduce", f"must be one of {', '.join(get_args(Reduction))}, got {reduce!r}")
     array, indices, label = as_labelled_image(features, labels, mask, channel_axis)
-    table, areas = _accumulate(array, indices, len(label), reduce)
-    if reduce != "sum":
-        table[areas == 0] = np.nan
-    if reduce in ("mean", "std"):
-        table /= areas[:, None]
-    if reduce == "std":
-        squares, _ = _accumulate(array, indices, len(label), "sum", means=table)
-        table = np.sqrt(squares / np.where(areas > 0, areas, np.nan)[:, None])
-    if reduce in ("median", "majority"):
-        for channel in range(array.shape[-1]):
-            table[areas > 0, channel] = _order_statistic(array[..., channel, None], indices, areas, reduce)
+    table = reduce_regions(array, indices, len(label), [reduce])[reduce]
     return table[:, 0] if np.ndim(features) == indices.ndim else table
+
+
+def reduce_regions(
+    array: np.ndarray, indices: np.ndarray, count: int, reductions: Collection[str]
+) -> dict[str, np.ndarray]:
+    """Several of `pool`'s tables at once, as (n, C), for what has passed the gate."""
+    shape, wanted = (count, array.shape[-1]), set(reductions)
+    sums, areas = np.zeros(shape), np.zeros(count, np.int64)
+    lows, highs = (np.full(shape if wanted & {"min", "max"} else (0, 0), bound) for bound in (np.inf, -np.inf))
+    for pixels, rows in _flat_strips(array, indices):
+        _accumulate(pixels, rows, areas, sums, lows, highs)
+    divisor = np.where(areas > 0, areas, np.nan)[:, None]
+    tables = {"sum": sums, "mean": sums / divisor, "min": lows, "max": highs}
+    if "std" in wanted:
+        squares = np.zeros(shape)
+        for pixels, rows in _flat_strips(array, indices):
+            _add_squared_deviations(pixels, rows, tables["mean"], squares)
+        tables["std"] = np.sqrt(squares / divisor)
+    for reduce in wanted & {"median", "majority"}:
+        tables[reduce] = np.empty(shape)
+        for channel in range(array.shape[-1]):
+            tables[reduce][areas > 0, channel] = _order_statistic(array[..., channel, None], indices, areas, reduce)
+    for reduce in wanted - {"sum"}:
+        tables[reduce][areas == 0] = np.nan
+    return {reduce: tables[reduce] for reduce in reductions}
 
 
 def _flat_strips(array: np.ndarray, indices: np.ndarray) -> Iterator[tuple[np.ndarray, np.ndarray]]:
     """(P, C) float64 copies of a few pixels at a time, and their (P,) indices."""
     for top, strip in gate.strips(array, None, 0, len(array)):
         yield strip.reshape(-1, strip.shape[-1]).astype(float), indices[top : top + len(strip)].ravel()
-
-
-def _accumulate(
-    array: np.ndarray, indices: np.ndarray, count: int, reduce: str, means: np.ndarray | None = None
-) -> tuple[np.ndarray, np.ndarray]:
-    """Each region's maximum, minimum or else sum, and its area. With `means`, of the squared deviations from them."""
-    table = np.full((count, array.shape[-1]), {"max": -np.inf, "min": np.inf}.get(reduce, 0.0))
-    areas = np.zeros(count, np.int64)
-    for pixels, rows in _flat_strips(array, indices):
-        if means is not None and count:
-            with np.errstate(invalid="ignore", over="ignore"):  # skipped pixels may hold anything
-                pixels = (pixels - means[rows]) ** 2
-        _reduce(pixels, rows, reduce == "max", reduce == "min", table, areas)
-    return table, areas
 
 
 def _order_statistic(channel: np.ndarray, indices: np.ndarray, areas: np.ndarray, reduce: str) -> np.ndarray:
@@ -159,16 +160,48 @@ def _holds(dtype: np.dtype, numbers: np.ndarray) -> bool:
 
 
 @kernel
-def _reduce(
-    pixels: np.ndarray, indices: np.ndarray, is_max: bool, is_min: bool, table: np.ndarray, areas: np.ndarray
+def _accumulate(
+    pixels: np.ndarray, indices: np.ndarray, areas: np.ndarray, sums: np.ndarray, lows: np.ndarray, highs: np.ndarray
 ) -> None:
-    for pixel in range(len(indices)):
-        if indices[pixel] >= 0:
-            areas[indices[pixel]] += 1
-            target = table[indices[pixel]]
-            for channel in range(len(target)):
-                old, new = target[channel], pixels[pixel, channel]
-                target[channel] = np.maximum(old, new) if is_max else np.minimum(old, new) if is_min else old + new
+    """A run of pixels at a time, so that its totals stay in registers. `lows` and `highs` may be empty."""
+    start = 0
+    while start < len(indices):
+        region, run = indices[start], pixels[start : _run_end(indices, start)]
+        start += len(run)
+        if region < 0:
+            continue
+        areas[region] += len(run)
+        for channel in range(run.shape[1]):
+            total, low, high, has_nan = 0.0, np.inf, -np.inf, False
+            for pixel in range(len(run)):
+                value = run[pixel, channel]
+                total, low, high = total + value, min(low, value), max(high, value)
+                has_nan |= value != value
+            sums[region, channel] += total
+            if len(lows):
+                lows[region, channel] = np.nan if has_nan else np.minimum(lows[region, channel], low)
+                highs[region, channel] = np.nan if has_nan else np.maximum(highs[region, channel], high)
+
+
+@kernel
+def _add_squared_deviations(pixels: np.ndarray, indices: np.ndarray, means: np.ndarray, squares: np.ndarray) -> None:
+    start = 0
+    while start < len(indices):
+        region, run = indices[start], pixels[start : _run_end(indices, start)]
+        start += len(run)
+        for channel in range(run.shape[1] if region >= 0 else 0):
+            total, mean = 0.0, means[region, channel]
+            for pixel in range(len(run)):
+                total += (run[pixel, channel] - mean) ** 2
+            squares[region, channel] += total
+
+
+@kernel(inline=True)
+def _run_end(indices: np.ndarray, start: int) -> int:
+    end = start + 1
+    while end < len(indices) and indices[u32(end)] == indices[u32(start)]:
+        end += 1
+    return end
 
 
 @kernel
