@@ -1,6 +1,6 @@
 """Contour closure beside OpenCV's GrabCut: accuracy stage by stage, clicks, and time.
 
-python benchmarks/closure.py DATA_FOLDER [accuracy] [clicks] [time]
+python benchmarks/closure.py DATA_FOLDER [accuracy] [clicks] [time] [threads]
 
 DATA_FOLDER holds duts/ and weizmann/, each with images/ and masks/, and large/photo.jpg.
 """
@@ -10,6 +10,7 @@ import time
 import tracemalloc
 import warnings
 from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 from pathlib import Path
 
@@ -138,6 +139,7 @@ def times_on(image: np.ndarray, points: list[tuple[int, ...]]) -> dict[str, floa
         "later click": lambda: made[0].add(points[1]).preview((300, 400)),
         "its full-size mask": lambda: made[0].figure.mask,
         "its cut-out": lambda: closure.cutout(image, made[0].figure),
+        "its SVG": lambda: closure.to_svg([made[0].figure]),
     }
     return {name: milliseconds(call) for name, call in calls.items()}
 
@@ -172,7 +174,25 @@ def timing(data: Path) -> None:
         tracemalloc.stop()
 
 
+def threads(data: Path) -> None:
+    """The rate of two threads over that of one, from an image to its cut-out and its SVG."""
+
+    def export(image: np.ndarray, model: str) -> None:
+        figures = closure.extract(image, model=model, n_figures=1)
+        closure.cutout(image, figures[0])
+        closure.to_svg(figures)
+
+    def batch(model: str, n_threads: int) -> None:
+        with ThreadPoolExecutor(n_threads) as pool:
+            list(pool.map(partial(export, model=model), images))
+
+    images = [image for image, _ in read_cases(data / "duts")[::10][:14]]
+    for model in ("dinov2", "light"):
+        _, two, one = (milliseconds(partial(batch, model, n_threads)) for n_threads in (2, 2, 1))
+        print(f"{model}: two threads are {one / two:.2f} times as fast as one")
+
+
 if __name__ == "__main__":
-    parts = {"accuracy": accuracy, "clicks": clicks, "time": timing}
+    parts = {"accuracy": accuracy, "clicks": clicks, "time": timing, "threads": threads}
     for part in sys.argv[2:] or parts:
         parts[part](Path(sys.argv[1]))

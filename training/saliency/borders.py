@@ -14,6 +14,7 @@ import pictures
 from scipy.optimize import minimize
 
 from sspx.apps import saliency
+from sspx.apps.saliency.dinov2.analysis import N_SEGMENTS
 from sspx.apps.saliency.scene import BORDER_WEIGHTS, border_features, make_scene
 
 EDGE_KINDS = ("learned", "gradient")
@@ -58,7 +59,7 @@ def main() -> None:
                 scene = saliency.survey(image, edges=edges)
                 rows.setdefault(edges, []).append(border_rows(scene, border_features(scene), objects))
             else:
-                scene = analysis.scene if edges == "learned" else make_scene(image, edges, len(scene.regions.area))
+                scene = analysis.scene if edges == "learned" else make_scene(image, edges, N_SEGMENTS)
                 rows.setdefault(f"dinov2 {edges}", []).append(
                     border_rows(scene, analysis.border_features(scene), objects)
                 )

@@ -3,7 +3,7 @@
     python training/saliency/subject_head.py CACHE_FOLDER
 
 It replaces apps/saliency/dinov2/subject.onnx. One head finds the subject and follows clicks. A simulated user comes
-back to a picture a few steps later with one more click, so every pass through the network is also a lesson.
+back to a picture a few steps later with one more click, so no pass through the network is spent on simulation alone.
 """
 
 import argparse
