@@ -70,11 +70,12 @@ def kinds(large=None):
         "line art": np.where(np.sin(np.hypot(*np.mgrid[:512, :512]) / 3) > 0.9, 0, 255).astype(np.uint8),
         "one row": data.astronaut().reshape(1, -1, 3),
     } | ({"large": sspx.read_image(large)} if large else {})
-    compression.decompress(compression.compress(images["64 x 64"], quality=100))
+    for target in ({"quality": 100}, {"max_bytes": 400}, {"psnr": 25}):  # loads the kernels
+        compression.compress(images["photograph"][::3, ::3], **target)
     for name, image in images.items():
         for target in ({}, {"max_bytes": max(image.shape[0] * image.shape[1] // 80, 200)}):
             writing, file = timed(partial(compression.compress, image, **target))
-            reading, decoded = timed(partial(compression.decompress, file))
+            reading, decoded = timed(partial(compression.decompress, file), 3)
             peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 2**20
             psnr = sspx.metrics.psnr(image, decoded)
             print(

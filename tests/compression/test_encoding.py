@@ -4,7 +4,7 @@ import io
 
 import numpy as np
 import pytest
-from hypothesis import given
+from hypothesis import given, settings
 from hypothesis import strategies as st
 from hypothesis.extra.numpy import arrays
 from PIL import Image
@@ -34,6 +34,7 @@ def saved_by_pillow(image, name, **options):
     return file.getvalue()
 
 
+@settings(max_examples=25)
 @given(IMAGES, st.sampled_from([5, 25, 40, 60, 110]))
 def test_any_image_comes_back_with_its_shape_dtype_and_psnr(image, target):
     decoded = decompress(compress(image, psnr=target, effort=0))

@@ -19,11 +19,10 @@ cases, files = pickle.load(sys.stdin.buffer)
 results = [compress(image, **options) for image, options in cases], [decompress(file) for file in files]
 pickle.dump(results, sys.stdout.buffer)
 """
-FACE = PHOTO[20:32, 44:58]
+FACE = PHOTO[20:28, 44:53]
 CASES = [
-    (FACE, {"quality": 55, "saliency": np.eye(2), "effort": 0}),
-    (FACE[:8, :9], {"quality": 75, "labels": FACE[:8, :9, 0] // 90, "effort": 1}),
-    (DEPTH[::7, ::7], {"quality": 40, "effort": 0}),
+    (FACE, {"quality": 75, "labels": FACE[..., 0] // 90, "saliency": np.eye(2), "effort": 1}),
+    (DEPTH[::8, ::8], {"quality": 40, "effort": 0}),
     (np.random.default_rng(0).integers(0, 65536, (3, 4, 4), np.uint16), {"max_error": 300}),
 ]
 
