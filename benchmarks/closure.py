@@ -154,8 +154,9 @@ def timing(data: Path) -> None:
     photo = sspx.read_image(data / "large/photo.jpg")
     for shape in ((1155, 1732), (2828, 4243)):
         image, truth = (sspx.resize(np.uint8(each), shape) for each in cases[0])
-        spent = times_on(image, [deepest(truth > 0), np.argwhere(truth)[0]])
-        print(f"the first of them at {shape}, ms:", {name: round(value) for name, value in spent.items()})
+        points = [deepest(truth > 0), np.argwhere(truth)[0]]
+        rows = [times_on(image, points) for _ in range(3)]
+        print(f"the first of them at {shape}, ms:", {name: round(min(row[name] for row in rows)) for name in rows[0]})
 
     def outline(image: np.ndarray) -> None:
         for figure in closure.extract(image)[:1]:

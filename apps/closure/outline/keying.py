@@ -108,21 +108,22 @@ def _objects_and_backdrop(contrast: np.ndarray, threshold: int) -> tuple[np.ndar
     plain = contrast <= threshold
     # Plain regions are backdrop if they reach the frame, or are holes: sharp, and truly of the backdrop's colour.
     regions, count = ndimage.label(plain)
-    inner = ~dilated(~plain, 1)
+    on_frame = np.zeros(count + 1, bool)
+    for side in (regions[0], regions[-1], regions[:, 0], regions[:, -1]):
+        on_frame[side] = side > 0
+    backdrop = on_frame[regions]
+    enclosed = plain & ~backdrop
+    inner = enclosed & ~dilated(~plain, 1)
     likeness = np.bincount(regions[inner], contrast[inner], count + 1)
-    is_backdrop = likeness <= HOLE_LIKENESS * threshold * np.bincount(regions[inner], minlength=count + 1)
+    is_hole = likeness <= HOLE_LIKENESS * threshold * np.bincount(regions[inner], minlength=count + 1)
     peak = dilated(contrast, width)
     blunt, far_peak = peak <= SHARP * threshold, dilated(peak, 2 * width)
-    is_backdrop &= _are_sharp(regions, count, plain & ~inner, blunt | (peak < far_peak // 2))  # a highlight fades
-    for side in (regions[0], regions[-1], regions[:, 0], regions[:, -1]):
-        is_backdrop[side] = True
-    is_backdrop[0] = False
-    backdrop = is_backdrop[regions]
+    is_hole &= _are_sharp(regions, count, enclosed & ~inner, blunt | (peak < far_peak // 2))  # a highlight fades
+    backdrop[enclosed] = is_hole[regions[enclosed]]
 
-    regions, count = ndimage.label(~backdrop, np.ones((3, 3)))
-    is_object = _are_sharp(regions, count, ~backdrop & dilated(backdrop, 1), blunt)
-    is_object[0] = False
-    objects = is_object[regions]
+    objects = ~backdrop
+    regions, count = ndimage.label(objects, np.ones((3, 3)))
+    objects[~backdrop] = _are_sharp(regions, count, objects & dilated(backdrop, 1), blunt)[regions[objects]]
     # The threshold lies at the foot of a blurred edge, and the outline half-way up.
     edge = objects & dilated(backdrop, width)
     objects[edge] = contrast[edge] > peak[edge] // 2

@@ -36,7 +36,7 @@ def vote(alpha: np.ndarray, guide: np.ndarray) -> np.ndarray:
     This is one mean-field step of a random field with bilateral weights (Krähenbühl and Koltun, NIPS 2011).
     """
     voted = alpha.copy()
-    _vote(alpha, guide, _band(alpha, RADIUS), voted)
+    _vote(np.ascontiguousarray(alpha), np.ascontiguousarray(guide), _band(alpha, RADIUS), voted)
     return voted
 
 
@@ -46,7 +46,7 @@ def antialias(alpha: np.ndarray, guide: np.ndarray) -> np.ndarray:
     The less the two sides differ, compared with their own variation, the more α is just the local average.
     """
     smoothed = alpha.copy()
-    _antialias(alpha, guide, _band(alpha, 1), smoothed)
+    _antialias(np.ascontiguousarray(alpha), np.ascontiguousarray(guide), _band(alpha, 1), smoothed)
     return smoothed
 
 
