@@ -67,6 +67,7 @@ def test_each_kind_of_hint_picks_an_object(two_discs, hints):
 points = st.lists(st.tuples(st.integers(0, 99), st.integers(0, 150)), max_size=4)
 
 
+@pytest.mark.usefixtures("few_tokens")
 @settings(max_examples=12)
 @given(points, points, st.integers(0, 40), st.sampled_from(["salient", "paper"]), st.booleans())
 def test_every_figure_obeys_every_hint(photograph, inside, outside, top, method, refine):
