@@ -10,9 +10,7 @@ import numpy as np
 from sspx.files import colour
 from sspx.files.meaning import Meaning
 
-_LEVEL = (
-    4  # of libdeflate, which with one fixed filter is as small as libpng's level 3, and nearly three times as quick
-)
+_LEVEL = 4  # of libdeflate; with one fixed filter, as small as libpng's level 3 and nearly three times as quick
 _SIGNATURE = b"\x89PNG\r\n\x1a\n"
 _COLOUR_TYPES, _INDEXED = {1: 0, 2: 4, 3: 2, 4: 6}, 3  # by the number of channels, and for a palette
 _NO_FILTER, _UP_FILTER = 0, 2
