@@ -127,6 +127,10 @@ def damaged_files(files):
         "short-header": (seal(b"\x08\x08"), "malformed"),
         "backward-range": (pack(replace(header, ranges=((9, 3),)), [Streams(lossy=[b""])]), "malformed"),
         "huge-tile": (pack(FileHeader((4000, 4000, 3)), [Streams(lossy=[b""])]), "malformed"),
+        "huge-exceptions": (
+            pack(FileHeader((50_000, 50_000), shrink=64, has_exceptions=True), [Streams(lossy=[b""])]),
+            "malformed",
+        ),
         "bad-exceptions": (pack(replace(header, has_exceptions=True), [Streams(b"\5\0", lossy=[b""])]), "malformed"),
         "no-rows": (seal(b"\0\x08\0"), "limits"),
         "too-many-pixels": (pack(FileHeader((50_000, 50_000, 3), shrink=100), [Streams(lossy=[b""])]), "limits"),

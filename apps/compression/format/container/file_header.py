@@ -12,6 +12,7 @@ from sspx.apps.compression.format.errors import FormatError
 
 MAX_SIDE, MAX_BANDS = 1 << 20, 65535
 MAX_TILE_PIXELS, MAX_TILE_SAMPLES = 1 << 22, 1 << 26  # as coded; these bound a decoder's working memory
+_MAX_EXCEPTION_PIXELS = 1 << 29  # in a tile; its maps are never shrunk, and their positions must fit 32 bits
 MAX_EXACT_INTEGER = 1 << 52  # up to here a float64 holds every integer and every half
 DTYPES = tuple(map(np.dtype, ("u1", "u2", "u4", "u8", "i1", "i2", "i4", "i8", "bool", "f2", "f4", "f8")))
 
@@ -211,4 +212,5 @@ def _is_consistent(header: FileHeader) -> bool:
         and (is_lossy or not (header.shrink or header.is_soft or header.overlap))
         and header.tiling.is_valid
         and math.prod(header.coded_size(header.tiling.tile_size)) <= most_pixels
+        and (not header.has_exceptions or math.prod(header.tiling.tile_size) <= _MAX_EXCEPTION_PIXELS)
     )

@@ -99,4 +99,5 @@ function check(header) {
   insist(fits(tile.height, header.height) && fits(tile.width, header.width), "tiles");
   const coded = codedSize(header, tile);
   insist(coded.height * coded.width <= Math.min(2 ** 22, 2 ** 26 / bands), "tiles");
+  insist(!header.hasExceptions || tile.height * tile.width <= 2 ** 29, "tiles");
 }
