@@ -20,7 +20,7 @@ MAX_CATEGORY = 200  # characters
 
 
 @dataclass
-class History:
+class UndoStack:
     """The records before and after the saved one. They hold only while its revision is the one that was saved here."""
 
     saved: Saved = field(default=Saved(None, ""))
@@ -43,7 +43,7 @@ class Editor:
     def __init__(self, folder: Folder, model: str | None) -> None:
         self.folder = folder
         self._photos = lru_cache(KEPT_PHOTOS)(lambda path, _stamp: Photo(path, model))
-        self._histories = lru_cache(KEPT_HISTORIES)(lambda _index: History())
+        self._histories = lru_cache(KEPT_HISTORIES)(lambda _index: UndoStack())
 
     def photo(self, index: int) -> Photo:
         path = self.folder.images[index]
@@ -139,7 +139,7 @@ def _is_outdated(photo: Photo, saved: Saved) -> bool:
     return saved.record is not None and saved.record[:2] != (photo.sha256, photo.picture.shape)
 
 
-def _state(photo: Photo, saved: Saved, history: History, categories: list[str]) -> dict[str, Any]:
+def _state(photo: Photo, saved: Saved, history: UndoStack, categories: list[str]) -> dict[str, Any]:
     record = saved.record
     return {
         "revision": _revision(photo, saved),

@@ -2,10 +2,10 @@
 
 import math
 from dataclasses import replace
-from functools import cached_property
 
 import numpy as np
 
+from sspx import cached_property
 from sspx.apps.compression.encoder.container.scaling import shared_ranges, to_plane
 from sspx.apps.compression.encoder.container.source import Source
 from sspx.apps.compression.encoder.container.tiles import (

@@ -2,11 +2,12 @@
 
 import math
 from collections.abc import Sequence
-from functools import cache, cached_property, partial
+from functools import cache, partial
 
 import numpy as np
 from PIL import Image
 
+from sspx import cached_property
 from sspx.apps.compression.encoder.container.allocation import Allocator, Part, Rectangle
 from sspx.apps.compression.encoder.container.alpha import AlphaRule
 from sspx.apps.compression.encoder.container.scaling import shrink, to_plane

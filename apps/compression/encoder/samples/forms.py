@@ -16,7 +16,7 @@ from sspx.apps.compression.format.samples.reading import row_batches
 from sspx.apps.compression.format.samples.stream import FORM_BITS, LENGTH_BITS, Form
 
 
-class Output(NamedTuple):
+class OpenStream(NamedTuple):
     """A stream that is being written, and who is told how far it has got."""
 
     writer: Writer
@@ -24,14 +24,14 @@ class Output(NamedTuple):
 
 
 def write_plain(
-    output: Output, samples: np.ndarray, valid: np.ndarray | None, max_error: int, has_candidates: bool
+    output: OpenStream, samples: np.ndarray, valid: np.ndarray | None, max_error: int, has_candidates: bool
 ) -> np.ndarray:
     """The samples themselves, each within `max_error`."""
     write_bypass(output.writer, FORM_BITS, int(Form.PLAIN))
     return _write_array(output, samples, valid, max_error, has_candidates)
 
 
-def write_ranks(output: Output, ranks: Tables, valid: np.ndarray | None, has_candidates: bool) -> np.ndarray:
+def write_ranks(output: OpenStream, ranks: Tables, valid: np.ndarray | None, has_candidates: bool) -> np.ndarray:
     """One table of rising values, or one for each channel, and each sample's place in it."""
     write_bypass(output.writer, FORM_BITS, int(Form.RANKS))
     write_bypass(output.writer, 1, int(len(ranks.tables) > 1))
@@ -42,7 +42,7 @@ def write_ranks(output: Output, ranks: Tables, valid: np.ndarray | None, has_can
     return ranks.samples()
 
 
-def write_palette(output: Output, palette: np.ndarray, indices: np.ndarray, valid: np.ndarray | None) -> np.ndarray:
+def write_palette(output: OpenStream, palette: np.ndarray, indices: np.ndarray, valid: np.ndarray | None) -> np.ndarray:
     """A table of (n, C) colours, and each pixel's place in it."""
     write_bypass(output.writer, FORM_BITS, int(Form.PALETTE))
     _write_table(output, palette)
@@ -50,7 +50,7 @@ def write_palette(output: Output, palette: np.ndarray, indices: np.ndarray, vali
     return palette.take(indices, 0)
 
 
-def write_partition(output: Output, palette: np.ndarray, indices: np.ndarray) -> np.ndarray:
+def write_partition(output: OpenStream, palette: np.ndarray, indices: np.ndarray) -> np.ndarray:
     """The outlines between pixels of different colours, and then each region's colour."""
     write_bypass(output.writer, FORM_BITS, int(Form.PARTITION))
     regions = write_outlines(output.writer, partition_header(indices.shape), indices).ravel()
@@ -60,7 +60,7 @@ def write_partition(output: Output, palette: np.ndarray, indices: np.ndarray) ->
 
 
 def _write_array(
-    output: Output, samples: np.ndarray, valid: np.ndarray | None, max_error: int, has_candidates: bool
+    output: OpenStream, samples: np.ndarray, valid: np.ndarray | None, max_error: int, has_candidates: bool
 ) -> np.ndarray:
     writer, values = output.writer, samples if valid is None else samples[valid]
     low, high = (int(values.min()), int(values.max())) if values.size else (0, 0)
@@ -93,7 +93,7 @@ def _common_divisor(values: np.ndarray, low: int) -> int:
     return divisor
 
 
-def _write_table(output: Output, table: np.ndarray) -> None:
+def _write_table(output: OpenStream, table: np.ndarray) -> None:
     _write_integer(output.writer, len(table) - 1)
     _write_array(output._replace(report=lambda _: output.report(0)), table[None], None, 0, False)
 

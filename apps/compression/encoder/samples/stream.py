@@ -5,13 +5,19 @@ from functools import partial
 
 import numpy as np
 
-from sspx.apps.compression.encoder.samples.forms import Output, write_palette, write_partition, write_plain, write_ranks
-from sspx.apps.compression.encoder.samples.survey import Survey, survey_samples
+from sspx.apps.compression.encoder.samples.forms import (
+    OpenStream,
+    write_palette,
+    write_partition,
+    write_plain,
+    write_ranks,
+)
+from sspx.apps.compression.encoder.samples.survey import SampleSurvey, survey_samples
 from sspx.apps.compression.encoder.samples.tables import common_step, find_palette, histograms_of, is_sparse, rank
 from sspx.apps.compression.encoder.writer import finish, open_writer
 from sspx.apps.compression.format.samples.stream import MAX_TABLE_LENGTH
 
-Attempt = Callable[[Output], np.ndarray]  # writes a stream in one form, and returns what it decodes to
+Attempt = Callable[[OpenStream], np.ndarray]  # writes a stream in one form, and returns what it decodes to
 Encoded = tuple[bytes, np.ndarray]
 
 _FEW = 12_000  # with fewer busy samples than this, trying every form takes no time
@@ -70,7 +76,7 @@ def estimate_samples_size(samples: np.ndarray, valid: np.ndarray | None = None) 
     return survey_samples(samples, valid).estimated_size * min(by_slopes, by_values) // by_values
 
 
-def plan_attempts(samples: np.ndarray, valid: np.ndarray | None, survey: Survey, max_error: int) -> list[Attempt]:
+def plan_attempts(samples: np.ndarray, valid: np.ndarray | None, survey: SampleSurvey, max_error: int) -> list[Attempt]:
     """The forms that are worth trying on uint32 samples."""
     plain = partial(write_plain, samples=samples, valid=valid, max_error=max_error)
     histograms = histograms_of(samples, valid)
@@ -118,7 +124,7 @@ def run_attempt(
         report(fraction)
 
     try:
-        decoded = attempt(Output(writer, check))
+        decoded = attempt(OpenStream(writer, check))
     except _TooLargeError:
         return None
     stream = finish(writer)
@@ -146,24 +152,24 @@ def _trial_rows(samples: np.ndarray, valid: np.ndarray | None) -> tuple[np.ndarr
     return samples[rows], None if valid is None else valid[rows]
 
 
-def _is_small(survey: Survey) -> bool:
+def _is_small(survey: SampleSurvey) -> bool:
     return survey.n_busy * survey.n_channels < _FEW
 
 
-def _has_regions(survey: Survey) -> bool:
+def _has_regions(survey: SampleSurvey) -> bool:
     """Whether a picture may be a class map or a mask. Much text or a pattern is better off with candidates."""
     if survey.n_repeated > _MAX_REPEATED * survey.n_busy and not _is_small(survey):
         return False
     return survey.n_cracks < _MAX_CRACKS * survey.n_pixels and survey.n_new < _MAX_NEW * survey.n_cracks + 16
 
 
-def _is_plainly_photograph(survey: Survey) -> bool:
+def _is_plainly_photograph(survey: SampleSurvey) -> bool:
     is_mostly_new = survey.n_new > 0.7 * survey.n_pixels and survey.n_flat + survey.n_repeated < 0.1 * survey.n_pixels
     return is_mostly_new and not _is_small(survey)
 
 
 def _gains_from_candidates(
-    exact: np.ndarray, samples: np.ndarray, valid: np.ndarray | None, survey: Survey, max_error: int
+    exact: np.ndarray, samples: np.ndarray, valid: np.ndarray | None, survey: SampleSurvey, max_error: int
 ) -> bool:
     """Whether `exact` with candidates beats `samples` without. If the survey leaves a doubt, some rows are coded."""
     if _is_plainly_photograph(survey):
@@ -174,6 +180,6 @@ def _gains_from_candidates(
     for array, error, has_candidates in ((exact, 0, True), (samples, max_error, False)):
         some, some_valid = _trial_rows(array, valid)
         writer = open_writer(some.size)
-        write_plain(Output(writer, float), some, some_valid, error, has_candidates)
+        write_plain(OpenStream(writer, float), some, some_valid, error, has_candidates)
         sizes.append(writer.coder.bits)
     return bool(sizes[0] < _CANDIDATES_GAIN * sizes[1])

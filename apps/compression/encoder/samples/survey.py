@@ -14,7 +14,7 @@ _TABLE_BITS = 17
 _MIN_STREAK = 4  # pixels in a row that their neighbourhoods foretold, from which it is no longer chance
 
 
-class Survey(NamedTuple):
+class SampleSurvey(NamedTuple):
     """The valid pixels, counted by what would predict them."""
 
     n_flat: int  # the same as the four nearest
@@ -43,12 +43,12 @@ class Survey(NamedTuple):
         return int(bits * (1 - 0.6 * self.n_repeated / max(self.n_busy, 1)) / 8) + 4
 
 
-def survey_samples(samples: np.ndarray, valid: np.ndarray | None) -> Survey:
-    """Survey (H, W, C) uint32 samples."""
+def survey_samples(samples: np.ndarray, valid: np.ndarray | None) -> SampleSurvey:
+    """SampleSurvey (H, W, C) uint32 samples."""
     pixels, width = samples.reshape(-1, samples.shape[2]), samples.shape[1]
     is_valid = np.ones(len(pixels), bool) if valid is None else valid.flatten()
     keys, followers = np.zeros(len(pixels) + width + 2, np.uint32), np.zeros((1 << _TABLE_BITS, 2), np.uint32)
-    return Survey._make([*map(int, _survey(pixels, is_valid, width, keys, followers)), samples.shape[2]])
+    return SampleSurvey._make([*map(int, _survey(pixels, is_valid, width, keys, followers)), samples.shape[2]])
 
 
 @kernel

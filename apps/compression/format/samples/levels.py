@@ -64,7 +64,7 @@ _STATE = record_type(
 )
 
 
-class LevelModel(NamedTuple):
+class SampleModel(NamedTuple):
     """The model of the samples that are not copied."""
 
     network: Record
@@ -74,15 +74,15 @@ class LevelModel(NamedTuple):
     last_seen: np.ndarray  # by the hash of a pixel's first channels: the latest position that had them
 
 
-def level_model(network: Record, history: History, peak: int) -> LevelModel:
+def level_model(network: Record, history: History, peak: int) -> SampleModel:
     """The model before the first sample, on the loaded network for samples."""
     features, mean_errors = named_features(network, LEVEL_FEATURES), np.zeros(history.samples.shape[1], np.int64)
     features.peak, features.has_candidates = log_magnitude(peak) // 2, ONE * history.state.has_candidates
-    return LevelModel(network, features, new_record(_STATE), mean_errors, np.zeros(len(history.slots), np.int32))
+    return SampleModel(network, features, new_record(_STATE), mean_errors, np.zeros(len(history.slots), np.int32))
 
 
 @kernel
-def predict_level(model: LevelModel, predictor: Predictor, history: History, y: int, x: int, channel: int) -> int:
+def predict_level(model: SampleModel, predictor: Predictor, history: History, y: int, x: int, channel: int) -> int:
     """Run the network for a sample. Returns the first of its outputs."""
     features, state, position = model.features, predictor.state, y * history.state.stride + x
     at, has_blend = x * len(predictor.weights) + channel, channel > 0 and state.peak <= MAX_BLENDED
@@ -122,7 +122,7 @@ def predict_level(model: LevelModel, predictor: Predictor, history: History, y: 
 
 
 @kernel(inline=True)
-def _consult_cache(model: LevelModel, state: Record, history: History, position: int, channel: int) -> None:
+def _consult_cache(model: SampleModel, state: Record, history: History, position: int, channel: int) -> None:
     features, own = model.features, model.state
     may_be_rejected = history.state.n_rejected > 0 and channel == history.samples.shape[1] - 1
     context, has_slot = mix(own.prefix, ~channel), channel > 0 and history.state.has_candidates > 0
@@ -148,7 +148,7 @@ def _consult_cache(model: LevelModel, state: Record, history: History, position:
 
 @kernel
 def store_level(
-    model: LevelModel, predictor: Predictor, history: History, y: int, x: int, channel: int, sample: int
+    model: SampleModel, predictor: Predictor, history: History, y: int, x: int, channel: int, sample: int
 ) -> None:
     """Keep a decoded sample, and learn from it."""
     own, samples, position = model.state, history.samples, y * history.state.stride + x

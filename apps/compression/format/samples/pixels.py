@@ -34,7 +34,7 @@ from sspx.apps.compression.format.samples.levels import (
     MAX_COUNT,
     NONZERO_OUTPUT,
     SIGN_OUTPUT,
-    LevelModel,
+    SampleModel,
     level_model,
     predict_level,
     store_level,
@@ -71,7 +71,7 @@ class PixelModel(NamedTuple):
     predictor: Predictor
     runs: RunModel
     candidates: CandidateModel
-    levels: LevelModel
+    levels: SampleModel
 
     @property
     def decoded(self) -> np.ndarray:
