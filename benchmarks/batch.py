@@ -4,6 +4,7 @@ python benchmarks/batch.py JPEG_FOLDER [NAME ...]
 """
 
 import json
+import statistics
 import subprocess
 import sys
 import tempfile
@@ -13,6 +14,7 @@ from pathlib import Path
 from distributed import LocalCluster
 
 SLOW_IMAGES = 40  # enough for closure and the codec, which take far longer than starting up
+ROUNDS = 3  # of one job and two in turn, since the machine's speed drifts
 COMMANDS = {
     "flic": "segment --method flic -n 400",
     "geodesic": "segment -n 400",
@@ -38,7 +40,8 @@ def main(images: Path, names: list[str]) -> None:
     for command in (COMMANDS[name] for name in names):
         inputs = files[:SLOW_IMAGES] if command.startswith(("closure", "compress")) else files
         rate(command, few)  # compiles
-        rates = [rate(command, inputs, "--jobs", jobs) for jobs in "12"]
+        rounds = [[rate(command, inputs, "--jobs", jobs) for jobs in "12"] for _ in range(ROUNDS)]
+        rates = [statistics.median(column) for column in zip(*rounds, strict=True)]
         with LocalCluster(
             n_workers=2, threads_per_worker=1, host="127.0.0.1", dashboard_address="127.0.0.1:0"
         ) as cluster:

@@ -3,6 +3,8 @@
 import contextlib
 import json
 import math
+import mmap
+import multiprocessing
 import os
 import re
 import sys
@@ -18,6 +20,7 @@ MISTAKES = (ValueError, OSError, ModuleNotFoundError, MemoryError)
 # The library names its arguments; the user typed options. Most differ only by their hyphens.
 _OTHER_NAMES = {"--cluster": "client", "--force": "overwrite"}
 _spellings: dict[str, str] = {}
+_WIPE = "\r\x1b[2K"  # the terminal's codes that clear the present line
 
 
 def spell_arguments_as(options: Iterable[str]) -> None:
@@ -35,7 +38,8 @@ def say(line: str) -> None:
 
 def complain(line: str) -> None:
     """Print a mistake or a notice."""
-    print(f"sspx: {_one_line(sspx.Staging.with_final_names(line))}", file=sys.stderr, flush=True)
+    wipe = _WIPE if multiprocessing.parent_process() and os.isatty(2) else ""  # a forked job cannot move the bar aside
+    print(f"{wipe}sspx: {_one_line(sspx.Staging.with_final_names(line))}", file=sys.stderr, flush=True)
 
 
 def _one_line(text: str) -> str:
@@ -70,21 +74,28 @@ def _strict(value: Any) -> Any:
 
 def restore_terminal() -> str:
     """The codes that wipe a progress bar and bring the cursor back, if there is a terminal."""
-    return "\r\x1b[2K\x1b[?25h" if os.isatty(2) else ""
+    return f"{_WIPE}\x1b[?25h" if os.isatty(2) else ""
 
 
 @contextlib.contextmanager
 def working(description: str) -> Iterator[Callable[[float], None]]:
-    """Say so if kernels have to be compiled, and give a function that moves a progress bar to a share of the work."""
+    """`engine_in_use` and `progress_bar` together."""
+    with engine_in_use(), progress_bar(description) as progress:
+        yield progress
+
+
+@contextlib.contextmanager
+def engine_in_use() -> Iterator[None]:
+    """Let images be as large as the engine takes, and say so once if kernels have to be compiled."""
     from numba.core import event
     from PIL import Image
 
-    class Notice(event.Listener):
-        given = False
+    given = mmap.mmap(-1, 1)  # a flag that forked processes share
 
+    class Notice(event.Listener):
         def on_start(self, _: event.Event) -> None:
-            if not self.given:
-                self.given = True
+            if not given[0]:
+                given[0] = True
                 complain("compiling for this machine; this happens once (`sspx warmup` does it all ahead)")
 
         def on_end(self, _: event.Event) -> None:
@@ -92,14 +103,19 @@ def working(description: str) -> Iterator[Callable[[float], None]]:
 
     Image.MAX_IMAGE_PIXELS = sspx.MAX_PIXELS  # Pillow's own limit is below the largest phone photographs
     with event.install_listener("numba:compile", Notice()):
-        if not sys.stderr.isatty():
-            yield lambda _: None
-            return
-        from rich.console import Console
-        from rich.progress import Progress
+        yield
 
-        with Progress(
-            console=Console(stderr=True, soft_wrap=True), transient=True, redirect_stdout=sys.stdout.isatty()
-        ) as bar:
-            task = bar.add_task(description, total=None)
-            yield lambda share: bar.update(task, completed=share, total=1)
+
+@contextlib.contextmanager
+def progress_bar(description: str) -> Iterator[Callable[[float], None]]:
+    """Give a function that moves a bar to a share of the work. Only a terminal shows it."""
+    if not sys.stderr.isatty():
+        yield lambda _: None
+        return
+    from rich.console import Console
+    from rich.progress import Progress
+
+    console = Console(stderr=True, soft_wrap=True)
+    with Progress(console=console, transient=True, redirect_stdout=sys.stdout.isatty()) as bar:
+        task = bar.add_task(description, total=None)
+        yield lambda share: bar.update(task, completed=share, total=1)

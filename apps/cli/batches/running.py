@@ -4,7 +4,7 @@ import contextlib
 import filecmp
 import time
 from collections import Counter
-from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
+from collections.abc import Callable, Collection, Iterator, Mapping
 from contextlib import AbstractContextManager
 from functools import partial
 from pathlib import Path
@@ -13,12 +13,13 @@ from typing import Any, NamedTuple
 import typer
 
 import sspx
+from sspx.apps.cli.batches.forking import in_processes
 from sspx.apps.cli.batches.ledger import Ledger, fingerprint
 from sspx.apps.cli.batches.naming import Task, find_inputs, name_outputs, stem_of
 from sspx.apps.cli.batches.outputs import Output, check_suffix, drafts_for, names_a_file, names_a_folder
 from sspx.apps.cli.batches.planning import exists_already, plan_batch
 from sspx.apps.cli.options import BatchOptions
-from sspx.apps.cli.printing import MISTAKES, complain, explain, say, say_json, working
+from sspx.apps.cli.printing import MISTAKES, complain, engine_in_use, explain, progress_bar, say, say_json, working
 from sspx.files import IMAGE_SUFFIXES
 
 Progress = Callable[[float], None]
@@ -35,15 +36,10 @@ class _Run(NamedTuple):
     settings: dict[str, Any]
     batch: BatchOptions
 
-    def each(self, function: Callable[..., Any], tasks: Iterable[Task], client: Any) -> Iterator[Any]:
-        """The outcomes of ``function(action, settings, task)``. Workers get absolute paths, as they run elsewhere."""
-        here = Path() if client is None else Path.cwd()
-        return sspx.run_each(
-            partial(_in_folder, here, partial(function, self.action), self.settings),
-            tasks,
-            jobs=self.batch.jobs,
-            client=client,
-        )
+    def job(self, function: Callable[..., Any]) -> Callable[[Task], Any]:
+        """``function(action, settings, task)`` for a task. A cluster gets absolute paths, as it runs elsewhere."""
+        here = Path() if self.batch.cluster is None else Path.cwd()
+        return partial(_in_folder, here, partial(function, self.action), self.settings)
 
     def report(self, task: Task, status: str, **facts: Any) -> None:
         """Print a failure, and with --json any outcome."""
@@ -114,7 +110,7 @@ def _run_one(run: _Run, task: Task) -> None:
     ):
         staged = Task(task.source, dict(zip(task.outputs, drafts, strict=True)))
         timed = partial(_timed, progress=progress if client is None else None)
-        ((_, facts, error),) = run.each(timed, [staged], client)
+        ((_, facts, error),) = sspx.run_each(run.job(timed), [staged], jobs=run.batch.jobs, client=client)
         if isinstance(error, MISTAKES):
             run.report(task, "failed", error=explain(error, task.source))
             raise typer.Exit(1)
@@ -159,7 +155,13 @@ def _make(
     run: _Run, pending: list[Task], stagings: Mapping[str, "sspx.Staging"], ledger: Ledger
 ) -> Iterator[tuple[Task, str, dict[str, Any]]]:
     """Workers write drafts. This process alone records them and moves them into place."""
-    with cluster_client(run.batch.cluster) as client, working(run.command) as progress, contextlib.ExitStack() as held:
+    with (
+        engine_in_use(),
+        cluster_client(run.batch.cluster) as client,
+        in_processes(run.job(_fingerprinted), min(run.batch.jobs, len(pending))) as job,
+        progress_bar(run.command) as progress,
+        contextlib.ExitStack() as held,
+    ):
         for staging in stagings.values():
             held.enter_context(staging)
         unconfirmed = ledger.begin(pending, force=run.batch.force)
@@ -168,7 +170,8 @@ def _make(
             Task(task.source, {role: stagings[role].draft(path) for role, path in task.outputs.items()})
             for task in pending
         )
-        for number, ((source, drafts), result, error) in enumerate(run.each(_fingerprinted, staged, client), 1):
+        outcomes = sspx.run_each(job, staged, jobs=run.batch.jobs, client=client)
+        for number, ((source, drafts), result, error) in enumerate(outcomes, 1):
             task = by_source[source]
             try:
                 if error:
